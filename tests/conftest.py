@@ -16,10 +16,11 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 @pytest.fixture(autouse=True)
 def private_home(tmp_path_factory, monkeypatch):
-    """No test sees the settings, device files or workload reports of the user or of another test."""
+    """No test sees the settings, device files, workload reports or servers of the user or of another test."""
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
     monkeypatch.setenv("JETTOP_RUN_DIR", str(home / "run"))
+    monkeypatch.setenv("JETTOP_SERVER", "none")
     monkeypatch.delenv("NO_COLOR", raising=False)
     return home
 

@@ -26,6 +26,7 @@ from jettop.specs.overrides import choose
 from jettop.ui.panels import gauge as gauge_panel
 from jettop.ui.playback import Player
 from jettop.ui.view_state import History, ViewState
+from jettop.workloads.live import LiveWork
 from jettop.workloads.reports import ReportReader
 from tests.ui.harness import Given
 
@@ -61,7 +62,7 @@ class Moment:
 
 def tell(story, chosen):
     """The raw samples, as the real reader of reports makes them, beside what is true of each."""
-    reader, moments, time_s, precision = ReportReader(), [], 0.0, chosen or "fp16"
+    reader, live, moments, time_s, precision = ReportReader(), LiveWork(), [], 0.0, chosen or "fp16"
     totals, seconds, joules = Counter(), Counter(), 0.0
 
     def take(part, report=None, after=None, rate=None):
@@ -72,7 +73,7 @@ def tell(story, chosen):
         draft = Draft(readings, {"board.device": "agx-orin-64gb", "power.mode": part["mode"]})
         files = [ReportFile(report["name"], "robot", json.dumps(report).encode(), 0.0)] if report else []
         reader.look(files, time_s)
-        reader.add_to(draft, time_s)
+        live.add(reader.take(), draft, time_s)
         if moments and not after:
             joules += (moments[-1].sample["rail.vdd_gpu_soc_w"] + 5 + part["watts"]) / 2
         peak = OPS_PER_SM_CLOCK[precision] * 1e6

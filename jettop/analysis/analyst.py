@@ -11,6 +11,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from jettop.analysis import derived
+from jettop.analysis.advice import advise
 from jettop.analysis.columns import slabs, view, views
 from jettop.analysis.gauge import OVERSHOOT_S, RUNGS, Gauge, exceeds_bound, gauge_of
 from jettop.analysis.setup import Reported, Setup, check, resolve, shown_work
@@ -18,7 +19,7 @@ from jettop.analysis.verdict import REACH_S, BulkWindows, RowWindow, Verdict, ju
 from jettop.model import facts as fact
 from jettop.model.arithmetic import Values
 from jettop.model.facts import Facts
-from jettop.model.metrics import ITEMS_PER_S, OPS_PER_S, describe
+from jettop.model.metrics import ITEMS_PER_S, RATES, describe
 from jettop.model.sample import Sample
 from jettop.model.timeline import Timeline
 from jettop.model.work import total
@@ -28,7 +29,7 @@ BRIEF_HISTORY = 64  # rows, for a caller who wants only each new sample's figure
 
 _Derive = Callable[[Mapping[str, Values], Setup], dict[str, Values]]
 _BY_PRECISION = (*RUNGS, "workload.ops_per_j")
-_NO_BEARING = ("workload.", "missing.", "time.", fact.BOOTED)  # facts that change no figure
+_NO_BEARING = ("workload.", "server.", "missing.", "time.", fact.BOOTED)  # facts that change no figure
 _MISSING = array("f", [nan])
 
 
@@ -138,7 +139,11 @@ class Analyst:
         return gauge_of(sample.readings, sample.facts, setup, work, above_bound)
 
     def verdict_at(self, row: int) -> Verdict | None:
-        return judge(RowWindow.judged_at(self.timeline, row, self._run_start(row)), self.setup_at(row))
+        window, setup = RowWindow.judged_at(self.timeline, row, self._run_start(row)), self.setup_at(row)
+        if (found := judge(window, setup)) is None:
+            return None
+        advice = advise(found, window, setup, self.timeline.facts_at(row))
+        return Verdict(found.kind, found.title, found.evidence(window, setup), found.alarm, advice)
 
     def findings(self) -> Values:
         """What `verdict_at` finds at every row, as an array of places in FINDINGS."""
@@ -254,7 +259,7 @@ class Analyst:
 
 def _is_formula(name: str) -> bool:
     """The rates of work come from its records, and no formula can give them back."""
-    return describe(name).metric.derived and name not in (ITEMS_PER_S, OPS_PER_S)
+    return describe(name).metric.derived and name not in RATES
 
 
 def _live_rates(sample: Sample, overrides: Overrides) -> dict[str, float]:
@@ -263,10 +268,8 @@ def _live_rates(sample: Sample, overrides: Overrides) -> dict[str, float]:
     group = shown_work(sample.facts, overrides).group
     shown = [work for work in sample.work if (work.workload.engine, work.workload.precision) == group]
     unit = sample.facts.get(fact.WORKLOAD_UNIT, "items")
-    sums = {
-        ITEMS_PER_S: total(work.rates.items_per_s for work in shown if work.workload.unit == unit),
-        OPS_PER_S: total(work.rates.ops_per_s for work in shown),
-    }
+    sums = dict(zip(RATES, map(total, zip(*(work.rates for work in shown), strict=True)), strict=False))
+    sums[ITEMS_PER_S] = total(work.rates.items_per_s for work in shown if work.workload.unit == unit)
     return {name: rate for name, rate in sums.items() if rate is not None}
 
 

@@ -8,8 +8,7 @@ from math import nan
 from typing import NamedTuple
 
 from jettop.analysis.analyst import Analyst
-from jettop.analysis.derived import emc_cap_mhz
-from jettop.analysis.gauge import OVERSHOOT_RATIO
+from jettop.analysis.gauge import OVERSHOOT_RATIO, emc_cap_mhz
 from jettop.analysis.setup import Setup
 from jettop.analysis.summary import Summary, summarise
 from jettop.model.metrics import TOTAL

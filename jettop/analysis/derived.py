@@ -7,7 +7,7 @@ from math import nan
 from jettop.analysis import gauge
 from jettop.analysis.setup import Setup
 from jettop.model.arithmetic import Values, greater, known, or_else, where
-from jettop.model.metrics import PARTIAL, TOTAL
+from jettop.model.metrics import BANDWIDTH, BANDWIDTH_PCT, PARTIAL, TOTAL
 from jettop.specs.schema import RailSum
 
 Readings = Mapping[str, Values]
@@ -71,13 +71,11 @@ def emc_busy_mhz(readings: gauge.Readings) -> Values:
     return or_else(from_load, readings.get("emc.busy_mhz", nan))
 
 
-def emc_cap_mhz(readings: gauge.Readings, setup: Setup) -> Values:
-    return or_else(readings.get("emc.cap_mhz", nan), setup.mode.emc_mhz if setup.mode else nan)
-
-
 def _bandwidth(readings: Readings, setup: Setup) -> dict[str, Values]:
-    busy_mhz, cap_mhz = emc_busy_mhz(readings), emc_cap_mhz(readings, setup)
+    busy_mhz, cap_mhz = emc_busy_mhz(readings), gauge.emc_cap_mhz(readings, setup)
+    counted = readings.get(BANDWIDTH, nan)
     return {
+        BANDWIDTH_PCT: nan if counted is nan else 100 * counted / gauge.peak_gb_s(readings, setup),
         "emc.bandwidth_gb_s": busy_mhz * (setup.spec.bytes_per_emc_clock if setup.spec else nan) / 1000,
         "emc.of_cap_pct": 100 * busy_mhz / where(cap_mhz > 0, cap_mhz, nan),
     }

@@ -15,7 +15,18 @@ from jettop.model.units import parse_count
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _FORM = re.compile(r"\s*([\w.]+)\s*([<>]=?)\s*(-?)(\S+)\s*")
 _TOTALS = ("samples", "skipped_lines", "duration_s")
-_WORKLOAD = [f"workload.{key}" for key in ("items", "ops", "items_per_s", "ops_per_s", "energy_per_item_j")]
+_WORKLOAD = [
+    f"workload.{key}"
+    for key in (
+        "items",
+        "ops",
+        "prompt_tokens",
+        "items_per_s",
+        "ops_per_s",
+        "bandwidth_gb_s",
+        "energy_per_item_j",
+    )
+]
 
 Figure = Callable[[Summary], float | None]
 

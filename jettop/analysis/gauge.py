@@ -1,4 +1,4 @@
-"""The gauge: the ladder from the rated peak down to what was measured, and the reasons to doubt it."""
+"""The gauge: the ladder from the rated peak down to what was measured, the memory's roof, and the caveats."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from jettop.analysis.setup import Setup, ShownWork
 from jettop.model import facts as fact
 from jettop.model.arithmetic import Values, known, or_else, where
 from jettop.model.facts import Facts
-from jettop.model.metrics import OPS_PER_S, describe
-from jettop.model.units import counted, printable
+from jettop.model.metrics import BANDWIDTH, OPS_PER_S, describe
+from jettop.model.units import counted, printable, three_digits
 
 RUNGS = ("flops.rated", "flops.mode", "flops.clock", "flops.busy", "flops.measured")
 # docs/verdicts.md gives the reasons for these.
@@ -34,6 +34,18 @@ class Caveat(NamedTuple):
 
 
 OVERSHOOT = Caveat("Above its bound: wrong device, precision or op count, or DLA or CPU work", alarm=True)
+ABOVE_MEMORY = Caveat("Above the memory's peak: wrong device, or a server on another machine", alarm=True)
+
+
+class Bandwidth(NamedTuple):
+    """The second roof: what the work had to read from memory, and the most that the power mode allows."""
+
+    gb_s: float
+    peak_gb_s: float
+
+    @property
+    def share(self) -> float:
+        return self.gb_s / self.peak_gb_s
 
 
 @dataclass(frozen=True)
@@ -44,6 +56,14 @@ class Gauge:
     rungs: dict[str, float]  # operations per second, from the top down; only those that the data gives
     work: ShownWork
     caveats: tuple[Caveat, ...]  # the most pressing first
+    bandwidth: Bandwidth | None = None  # where the work's bytes are counted
+
+    @property
+    def binding_roof(self) -> str | None:
+        """`memory` or `compute`: the peak that the work would reach first, if it ran faster."""
+        if not (self.bandwidth and self.bandwidth.gb_s):
+            return None
+        return "compute" if compute_share(self.rungs) > self.bandwidth.share else "memory"
 
     @property
     def precision(self) -> str:
@@ -64,7 +84,7 @@ class Gauge:
 
     @property
     def at_least(self) -> bool:
-        return bool(self.work.uncounted)
+        return bool(self.work.uncounted or self.work.missed)
 
     def sign(self, rung: str) -> str:
         return describe(rung).metric.sign(partial_ops=self.at_least)
@@ -72,20 +92,45 @@ class Gauge:
     def format(self, rung: str) -> str:
         return describe(rung).metric.format(self.rungs[rung], self.precision, partial_ops=self.at_least)
 
+    def format_bandwidth(self) -> str:
+        return f"{self.sign(BANDWIDTH)}{three_digits(self.bandwidth.gb_s)} GB/s" if self.bandwidth else ""
+
 
 def gauge_of(readings: Readings, facts: Facts, setup: Setup, work: ShownWork, above_bound: bool) -> Gauge:
     """From derived readings. `above_bound` says that the measured rate has stayed over the busy bound."""
     rungs = {name: value for name in RUNGS if known(value := readings.get(name, nan))}
     # Unlike the busy bound, which is noisy, the rated peak needs no seconds to be sure of.
     above_rated = rungs.get("flops.measured", nan) > rungs.get("flops.rated", nan) * OVERSHOOT_RATIO
+    bandwidth = Bandwidth(readings.get(BANDWIDTH, nan), float(peak_gb_s(readings, setup)))
+    server_note = facts.get(fact.SERVER_NOTE)
     caveats = (
         *_contradiction(readings, setup),
         *([OVERSHOOT] if above_bound or above_rated else []),
+        *([ABOVE_MEMORY] if bandwidth.share > OVERSHOOT_RATIO else []),
+        *([Caveat(printable(server_note))] if server_note else []),
         *_work_left_out(work, setup),
         *(_looseness(rungs, facts, setup) if "flops.rated" in rungs else ()),
         *_clusters_off(readings, setup),
     )
-    return Gauge(setup, rungs, work, caveats)
+    return Gauge(setup, rungs, work, caveats, bandwidth if known(bandwidth.share) else None)
+
+
+def compute_share(readings: Readings) -> Values:
+    """The measured rate, out of the peak that the power mode allows."""
+    peak = or_else(readings.get("flops.mode", nan), readings.get("flops.rated", nan))
+    return readings.get("flops.measured", nan) / where(peak > 0, peak, nan)
+
+
+def emc_cap_mhz(readings: Readings, setup: Setup) -> Values:
+    return or_else(readings.get("emc.cap_mhz", nan), setup.mode.emc_mhz if setup.mode else nan)
+
+
+def peak_gb_s(readings: Readings, setup: Setup) -> Values:
+    """The memory's bandwidth at the mode's cap, or else at its top clock."""
+    if setup.spec is None:
+        return nan
+    cap_mhz = emc_cap_mhz(readings, setup)
+    return where(cap_mhz > 0, cap_mhz, setup.spec.emc_mhz) * setup.spec.bytes_per_emc_clock / 1000
 
 
 def mode_limits(readings: Readings, setup: Setup) -> tuple[Values, Values]:
@@ -158,6 +203,8 @@ def _work_left_out(work: ShownWork, setup: Setup) -> Iterator[Caveat]:
     elif work.precision not in (None, setup.precision):
         precision = printable(str(work.precision).upper())
         yield Caveat(f"The workload reports in {precision}, so this is only a bound")
+    if work.missed:
+        yield Caveat(f"Counts are lower bounds: {printable(work.missed)}")
     if work.uncounted:
         yield Caveat(f"Not counted: {printable(work.uncounted)}; run --ops-per-item gives a count")
     if work.others:

@@ -29,6 +29,8 @@ class ShownWork(NamedTuple):
     precision: str | None = None
     others: str = ""
     uncounted: str = ""
+    missed: str = ""
+    unit: str = "items"
 
     @property
     def group(self) -> tuple[str, str | None]:
@@ -86,10 +88,12 @@ def shown_work(facts: Facts, overrides: Overrides) -> ShownWork:
         facts.get(fact.WORKLOAD_PRECISION),
         facts.get(fact.WORKLOAD_OTHERS, ""),
         facts.get(fact.WORKLOAD_UNCOUNTED, ""),
+        facts.get(fact.WORKLOAD_MISSED, ""),
+        facts.get(fact.WORKLOAD_UNIT, "items"),
     )
     if overrides.precision and (name := facts.get(fact.workload_in(overrides.precision))):
         others = fact.workload_label(lead.name, *lead.group)
-        return ShownWork(name, "gpu", overrides.precision, others, lead.uncounted)
+        return ShownWork(name, "gpu", overrides.precision, others, lead.uncounted, unit=lead.unit)
     return lead
 
 

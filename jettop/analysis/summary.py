@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from math import inf, isnan
+from math import inf, isnan, nan
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
 
+from jettop.analysis.advice import advise
 from jettop.analysis.analyst import Analyst
 from jettop.analysis.columns import steps_s, view, views
 from jettop.analysis.derived import rail_sum
@@ -23,7 +24,17 @@ from jettop.analysis.verdict import FINDINGS
 from jettop.analysis.work import WorkTable, evaluate, uncounted_in
 from jettop.model import facts as fact
 from jettop.model.arithmetic import Values
-from jettop.model.metrics import ITEMS_PER_S, OPS_PER_S, PARTIAL, TOTAL, describe, in_order, parts
+from jettop.model.metrics import (
+    BANDWIDTH,
+    BANDWIDTH_PCT,
+    ITEMS_PER_S,
+    OPS_PER_S,
+    PARTIAL,
+    TOTAL,
+    describe,
+    in_order,
+    parts,
+)
 from jettop.model.sample import wall_time
 from jettop.model.timeline import Timeline, round_float32
 from jettop.model.work import Workload, WorkloadResult, listed
@@ -112,6 +123,7 @@ class VerdictTime(NamedTuple):
     alarm: bool
     seconds: float
     share: float
+    advice: str = ""
 
 
 @dataclass(frozen=True)
@@ -221,8 +233,12 @@ def summarise(
         gauge=gauge,
         workload=workload,
         workloads=each,
-        notes=[*notes, *_doubts(timeline, metrics, steps)],
-        verdicts=_verdict_times(analyst.findings()[gauged], (steps * shares)[gauged]),
+        notes=[
+            *notes,
+            *(f"{note}." for note in _said(timeline, fact.SERVER_NOTE)),
+            *_doubts(timeline, metrics, steps),
+        ],
+        verdicts=_verdict_times(analyst, gauged, steps * shares),
         events=events.events,
         event_times=[_when(timeline, timeline.row_at(event.time_s)) for event in events.events],
         metrics=metrics,
@@ -231,7 +247,7 @@ def summarise(
 
 def _itself(workload: Workload) -> Workload:
     """It stays the same workload when more of its work turns out to be uncounted."""
-    return structs.replace(workload, uncounted=())
+    return structs.replace(workload, uncounted=(), missed="")
 
 
 def _group(workload: Workload) -> tuple[int, str, str | None]:
@@ -321,19 +337,31 @@ def _gauge(
     others: list[Workload],
 ) -> Gauge:
     means = {name: metrics[name].mean for name in RUNGS[:-1] if name in metrics}
-    highest = {name: figures.max for name, figures in metrics.items() if name != "flops.measured"}
+    highest = {
+        name: figures.max for name, figures in metrics.items() if name not in ("flops.measured", BANDWIDTH)
+    }
     shown, above_bound = ShownWork(), False
     if workload:
         group = workload.engine, workload.precision
         labels = listed(fact.workload_label(one.name, one.engine, one.precision) for one in others)
-        shown = ShownWork(workload.name or "", *group, labels, listed(workload.uncounted))
+        shown = ShownWork(
+            workload.name or "",
+            *group,
+            labels,
+            listed(workload.uncounted),
+            workload.missed or "",
+            workload.unit,
+        )
+        if workload.bandwidth_gb_s is not None:
+            means[BANDWIDTH] = round_float32(workload.bandwidth_gb_s)
         if group == ("gpu", setup.precision) and workload.ops_per_s is not None:
             means["flops.measured"] = highest["flops.measured"] = round_float32(workload.ops_per_s)
         if workload.duration_s is None:  # it may have run at any time, so only the highest bound refutes it
             above_bound = bool(exceeds_bound(highest))
         else:
             above_bound = workload.duration_s >= OVERSHOOT_S and bool(exceeds_bound(means))
-    return gauge_of(highest | means, timeline.facts_at(len(timeline) - 1), setup, shown, above_bound)
+    facts = {**timeline.facts_at(len(timeline) - 1), fact.SERVER_NOTE: ""}  # all of those are among the notes
+    return gauge_of(highest | means, facts, setup, shown, above_bound)
 
 
 def _exact_rates(
@@ -346,6 +374,8 @@ def _exact_rates(
     means = {
         ITEMS_PER_S: workload.items_per_s,
         OPS_PER_S: workload.ops_per_s,
+        BANDWIDTH: workload.bandwidth_gb_s,
+        BANDWIDTH_PCT: gauge.bandwidth and 100 * gauge.bandwidth.share,
         "flops.measured": measured,
         "workload.ops_per_j": measured / workload.power_w if measured and workload.power_w else None,
     }
@@ -376,14 +406,36 @@ def _energy(timeline: Timeline, setup: Setup, meter: EnergyMeter) -> Energy | No
     return Energy(meter.joules[TOTAL], meter.seconds[TOTAL], *rails)
 
 
-def _verdict_times(places: Values, seconds: Values) -> list[VerdictTime]:
-    times = np.bincount(places, seconds, len(FINDINGS))
-    weights = times if times.any() else np.bincount(places, minlength=len(FINDINGS))
-    spent = [
-        VerdictTime(finding.kind, finding.title, finding.alarm, float(time_s), float(weight / weights.sum()))
-        for finding, time_s, weight in zip(FINDINGS, times, weights, strict=True)
-        if finding and weight
-    ]
+class _Means:
+    """The means of some rows, each worked out when it is asked for."""
+
+    def __init__(self, timeline: Timeline, rows: Values) -> None:
+        self._timeline, self._rows = timeline, rows
+
+    def get(self, name: str, default: float = nan, /) -> float:
+        if name not in self._timeline.columns:
+            return default
+        values = view(self._timeline.columns[name])[self._rows]
+        present = values[np.isfinite(values)]
+        return float(present.mean(dtype=float)) if len(present) else default
+
+
+def _verdict_times(analyst: Analyst, gauged: Values, seconds: Values) -> list[VerdictTime]:
+    places = np.zeros(len(seconds), np.uint8)
+    places[gauged] = found = analyst.findings()[gauged]
+    times = np.bincount(found, seconds[gauged], len(FINDINGS))
+    weights = times if times.any() else np.bincount(found, minlength=len(FINDINGS))
+    spent = []
+    for place, (finding, time_s, weight) in enumerate(zip(FINDINGS, times, weights, strict=True)):
+        if finding and weight:
+            rows = np.flatnonzero(places == place)
+            middle = int(rows[len(rows) // 2])
+            moment = analyst.setup_at(middle), analyst.timeline.facts_at(middle)
+            advice = advise(finding, _Means(analyst.timeline, rows), *moment)
+            share = float(weight / weights.sum())
+            spent.append(
+                VerdictTime(finding.kind, finding.title, finding.alarm, float(time_s), share, advice)
+            )
     return sorted(spent, key=lambda verdict: -verdict.share)
 
 

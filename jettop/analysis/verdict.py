@@ -10,10 +10,11 @@ from operator import mul
 from typing import NamedTuple, Protocol
 
 from jettop.analysis.columns import view
-from jettop.analysis.derived import emc_busy_mhz, emc_cap_mhz
-from jettop.analysis.gauge import OVERCLOCK_RATIO, mode_limits
+from jettop.analysis.derived import emc_busy_mhz
+from jettop.analysis.gauge import OVERCLOCK_RATIO, compute_share, emc_cap_mhz, mode_limits
 from jettop.analysis.setup import Setup
 from jettop.model.arithmetic import Values, greater, known, or_else, where
+from jettop.model.metrics import BANDWIDTH, BANDWIDTH_PCT
 from jettop.model.timeline import Timeline
 from jettop.model.units import printable
 
@@ -183,6 +184,7 @@ GPU_WORKING_PCT = Band(15, 10)
 GPU_BUSY_PCT = Band(85, 70)
 CORE_SATURATED_PCT = Band(90, 80)
 EMC_SATURATED_PCT = Band(65, 55)
+WEIGHTS_BIND_PCT = Band(40, 33)
 CLOCK_SHORTFALL_PCT = Band(20, 12)
 ABOVE_THROTTLE_POINT_C = Band(-1, -3)
 
@@ -205,15 +207,15 @@ class Verdict:
     title: str
     evidence: str
     alarm: bool
+    advice: str = ""  # what to change, and the most that it could gain
 
     def __str__(self) -> str:
         return f"{self.title}: {self.evidence}"
 
 
-def judge(window: Window, setup: Setup) -> Verdict | None:
+def judge(window: Window, setup: Setup) -> Finding | None:
     """None where the data cannot give a verdict."""
-    found = next((finding for finding, applies in _rules(window, setup) if applies), None)
-    return Verdict(found.kind, found.title, found.evidence(window, setup), found.alarm) if found else None
+    return next((finding for finding, applies in _rules(window, setup) if applies), None)
 
 
 def judge_rows(windows: BulkWindows, setup: Setup) -> Values:
@@ -235,9 +237,11 @@ def _rules(window: Window, setup: Setup) -> Iterator[tuple[Finding | None, Value
     working = window.reaches(lambda at: at.get("gpu.load_pct"), GPU_WORKING_PCT)
     core_full = window.reaches(lambda at: at.get("cpu.busiest_pct"), CORE_SATURATED_PCT)
     memory_full = window.reaches(lambda at: _emc_use_pct(at, setup), EMC_SATURATED_PCT)
-    yield IDLE, has_load & _no(working | core_full | memory_full)
+    reads_weights = window.reaches(_binding_bandwidth_pct, WEIGHTS_BIND_PCT)
+    yield IDLE, has_load & _no(working | core_full | memory_full | reads_weights)
     yield OVER_CURRENT, window.get("overcurrent.new_count") > 0
-    yield MEMORY_BOUND, memory_full
+    yield MEMORY_BOUND, reads_weights
+    yield LIKELY_MEMORY_BOUND, memory_full
     yield None, _no(has_load)
 
     waiting = _no(window.reaches(lambda at: at.get("gpu.load_pct"), GPU_BUSY_PCT))
@@ -315,6 +319,12 @@ def _emc_use_pct(window: Window, setup: Setup) -> Values:
     return 100 * emc_busy_mhz(window) / _positive(ceiling)
 
 
+def _binding_bandwidth_pct(window: Window) -> Values:
+    """The counted bandwidth's share of its peak, unless the operations are nearer to theirs."""
+    share_pct = window.get(BANDWIDTH_PCT)
+    return share_pct if share_pct is nan else where(100 * compute_share(window) > share_pct, nan, share_pct)
+
+
 def _positive(values: Values) -> Values:
     return where(values > 0, values, nan)
 
@@ -363,6 +373,11 @@ def _emc(window: Window, setup: Setup) -> str:
     return f"EMC is {load:.0f}% busy at {at}"
 
 
+def _weights(window: Window, _: Setup) -> str:
+    gb_s, share_pct = window.get(BANDWIDTH), window.get(BANDWIDTH_PCT)
+    return f"the model reads {gb_s:.0f} GB/s, {share_pct:.0f}% of the memory's peak"
+
+
 def _core(window: Window, _: Setup) -> str:
     core, gpu = window.get("cpu.busiest_pct"), window.get("gpu.load_pct")
     return f"a core is {core:.0f}% busy while the GPU waits {100 - gpu:.0f}% of the time"
@@ -397,7 +412,8 @@ THROTTLING = Finding("throttling", "Thermal throttling", _throttled, alarm=True)
 LIKELY_THROTTLING = Finding("throttling", "Likely thermal throttling", _too_hot, alarm=True)
 IDLE = Finding("idle", "Idle", _gpu_and_core)
 OVER_CURRENT = Finding("over_current", "Over-current", _over_current, alarm=True)
-MEMORY_BOUND = Finding("memory_bound", "Likely memory-bound", _emc)
+MEMORY_BOUND = Finding("memory_bound", "Memory-bound", _weights)
+LIKELY_MEMORY_BOUND = Finding("memory_bound", "Likely memory-bound", _emc)
 CPU_BOUND = Finding("cpu_bound", "Likely CPU-bound", _core)
 PARTLY_BUSY = Finding("partly_busy", "Partly busy", _gpu_and_core)
 CAPPED = Finding("mode_capped", "Capped by the power mode", _mode_cap)
@@ -406,6 +422,6 @@ LOW_CLOCK = Finding("low_clock", "Clock below its cap", _clock)
 LIKELY_LOW_CLOCK = Finding("low_clock", "Clock likely below its cap", _clock)
 GPU_BUSY = Finding("gpu_busy", "GPU busy", _busy)
 FINDINGS = (
-    None, THROTTLING, LIKELY_THROTTLING, IDLE, OVER_CURRENT, MEMORY_BOUND, CPU_BOUND, PARTLY_BUSY,
-    CAPPED, LIKELY_CAPPED, LOW_CLOCK, LIKELY_LOW_CLOCK, GPU_BUSY,
+    None, THROTTLING, LIKELY_THROTTLING, IDLE, OVER_CURRENT, MEMORY_BOUND, LIKELY_MEMORY_BOUND, CPU_BOUND,
+    PARTLY_BUSY, CAPPED, LIKELY_CAPPED, LOW_CLOCK, LIKELY_LOW_CLOCK, GPU_BUSY,
 )  # fmt: skip

@@ -15,9 +15,9 @@ from jettop.analysis.energy import EnergyMeter
 from jettop.analysis.setup import shown_work
 from jettop.model import facts as fact
 from jettop.model.arithmetic import Values
-from jettop.model.metrics import ITEMS_PER_S, OPS_PER_S, TOTAL
+from jettop.model.metrics import ITEMS_PER_S, RATES, TOTAL
 from jettop.model.timeline import Timeline, round_float32
-from jettop.model.work import Workload, WorkloadResult, listed
+from jettop.model.work import AMOUNTS, Workload, WorkloadResult, listed
 from jettop.specs.overrides import Overrides
 
 _JITTER_S = 0.02  # records of one workload meet, but each is timed from a sample that may be a little late
@@ -33,8 +33,7 @@ class WorkTable:
     which: Values
     start_s: Values
     end_s: Values
-    items: Values
-    ops: Values  # NaN where they are not known
+    amounts: Values  # a row for each of AMOUNTS, with NaN where it is not known
 
     @classmethod
     def of(cls, timeline: Timeline, first_row: int = 0) -> WorkTable:
@@ -44,17 +43,25 @@ class WorkTable:
         which = np.fromiter(map(places.__getitem__, log.workloads[part]), np.int32)
         carried_s = view(timeline.time_s)[np.frombuffer(log.rows[part], np.int64)]
         # A recording can hold any number.
-        start_s, end_s = (view(column)[part].clip(-1e11, 1e11) for column in (log.start_s, log.end_s))
-        items, ops = (view(column)[part].clip(0, 1e30) for column in (log.items, log.ops))
-        start_s = np.where((items > 0) | (ops > 0), np.minimum(start_s, end_s - _INSTANT_S), start_s)
-        return cls(list(places), which, carried_s + start_s, carried_s + end_s, items, ops)
+        start_s, end_s = (view(log.columns[name])[part].clip(-1e11, 1e11) for name in ("start_s", "end_s"))
+        amounts = np.array([view(log.columns[name])[part] for name in AMOUNTS]).clip(0, 1e30)
+        start_s = np.where((amounts > 0).any(0), np.minimum(start_s, end_s - _INSTANT_S), start_s)
+        return cls(list(places), which, carried_s + start_s, carried_s + end_s, amounts)
+
+    @property
+    def items(self) -> Values:
+        return self.amounts[0]
+
+    @property
+    def ops(self) -> Values:
+        return self.amounts[1]
 
     def only(self, wanted: Callable[[Workload], object]) -> WorkTable:
         return self._kept(np.array([bool(wanted(each)) for each in self.workloads], bool)[self.which])
 
     def begun(self) -> WorkTable:
         """Without the workloads that never finished anything."""
-        counts = np.bincount(self.which, (self.items > 0) | (self.ops > 0))
+        counts = np.bincount(self.which, (self.amounts > 0).any(0))
         return self._kept(counts[self.which] > 0)
 
     def between(self, first_s: float, last_s: float) -> WorkTable:
@@ -62,7 +69,7 @@ class WorkTable:
         timed = np.array([each.timed for each in self.workloads], bool)[self.which]
         start_s, end_s = (np.where(timed, at.clip(first_s, last_s), at) for at in (self.start_s, self.end_s))
         share = (end_s - start_s) / np.maximum(self.end_s - self.start_s, 1e-9)
-        cut = replace(self, start_s=start_s, end_s=end_s, items=self.items * share, ops=self.ops * share)
+        cut = replace(self, start_s=start_s, end_s=end_s, amounts=self.amounts * share)
         return cut._kept(share > 0)
 
     @cached_property
@@ -85,8 +92,8 @@ class WorkTable:
     def _kept(self, kept: Values) -> WorkTable:
         if kept.all():
             return self
-        columns = self.which, self.start_s, self.end_s, self.items, self.ops
-        return WorkTable(self.workloads, *(column[kept] for column in columns))
+        columns = self.which, self.start_s, self.end_s, self.amounts
+        return WorkTable(self.workloads, *(column[..., kept] for column in columns))
 
 
 def evaluate(work: WorkTable, timeline: Timeline, precision: str) -> WorkloadResult:
@@ -96,7 +103,9 @@ def evaluate(work: WorkTable, timeline: Timeline, precision: str) -> WorkloadRes
     """
     first, (starts, ends) = work.present[0], work.intervals
     seconds = max(float((ends - starts).sum()), _INSTANT_S)
-    items, ops = (None if np.isnan(each).all() else float(np.nansum(each)) for each in (work.items, work.ops))
+    items, ops, prompt_tokens, gigabytes = (
+        None if np.isnan(each).all() else float(np.nansum(each)) for each in work.amounts
+    )
     if len({each.unit for each in work.present}) > 1:  # tokens and other items do not add up
         items = None
     is_taken_as_gauged = first.engine == "gpu" and (ops is not None or not first.uncounted)
@@ -104,6 +113,7 @@ def evaluate(work: WorkTable, timeline: Timeline, precision: str) -> WorkloadRes
     if first.timed:
         power_w = EnergyMeter().add_rows(timeline, work.shares(view(timeline.time_s)), (TOTAL,)).mean_w()
     uncounted = uncounted_in(work, ops is not None)
+    missed = next((each.missed for each in work.present if each.missed), None)
     has_totals = first.timed and all(each.counted for each in work.present)
     return WorkloadResult(
         name=listed(each.name for each in work.present) or None,
@@ -112,11 +122,14 @@ def evaluate(work: WorkTable, timeline: Timeline, precision: str) -> WorkloadRes
         unit=first.unit,
         items=_rounded(items) if has_totals else None,
         ops=_rounded(ops) if has_totals else None,
-        at_least=bool(uncounted),
+        prompt_tokens=_rounded(prompt_tokens) if has_totals else None,
+        at_least=bool(uncounted or missed),
         uncounted=uncounted,
+        missed=missed,
         latency_s=first.latency_s if len(work.present) == 1 else None,
         items_per_s=_rounded(items and items / seconds),
         ops_per_s=_rounded(ops and ops / seconds),
+        bandwidth_gb_s=_rounded(gigabytes and gigabytes / seconds),
         energy_per_item_j=round_float32(power_w * seconds / items) if power_w is not None and items else None,
         duration_s=_rounded(seconds) if first.timed else None,
         power_w=power_w and round_float32(power_w),
@@ -162,13 +175,13 @@ def fill_rates(timeline: Timeline, first_row: int, overrides: Overrides) -> int:
     lead_in = min(1, first_row)  # a row's rate is over the step before it
     times = view(timeline.time_s)[first_row - lead_in :].copy()
     counted = work.only(lambda workload: workload.counted).shares(times)[lead_in:] > 0
-    for name in {ITEMS_PER_S, OPS_PER_S} & timeline.columns.keys():
+    for name in set(RATES) & timeline.columns.keys():
         view(timeline.columns[name])[first_row:][counted] = np.nan
     for group in {(each.engine, each.precision) for each in work.present}.intersection(shown):
         part = work.only(lambda each, group=group: (each.engine, each.precision) == group)  # type: ignore[misc]
         rows = np.repeat([each == group for each in shown], lengths) & (part.shares(times)[lead_in:] > 0)
         units = np.array([each.unit for each in part.workloads])[part.which]
-        sums = [(OPS_PER_S, part.ops, rows)] + [
+        sums = [(name, amounts, rows) for name, amounts in zip(RATES[1:], part.amounts[1:], strict=True)] + [
             (ITEMS_PER_S, part.items * (units == unit), rows & (in_tokens == (unit == "tokens")))
             for unit in {each.unit for each in part.present}
         ]

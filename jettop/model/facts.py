@@ -34,7 +34,11 @@ WORKLOAD_UNIT = "workload.unit"  # absent for plain items
 WORKLOAD_SPARSE = "workload.sparse"
 WORKLOAD_PHASE = "workload.phase"
 WORKLOAD_UNCOUNTED = "workload.uncounted"  # what their operations leave out, which makes those a lower bound
+WORKLOAD_MISSED = "workload.missed"  # why requests may be missing, which makes every count a lower bound
+WORKLOAD_WEIGHT_BITS = "workload.weight_bits"
 WORKLOAD_OTHERS = "workload.others"  # those in another precision or on another engine
+
+SERVER_NOTE = "server.note"  # why a language model's server gives no counts or no FLOPS, with the remedy
 
 FORMAT = "source.format"  # "tegrastats" for its logs and streams
 BEFORE_L4T = "source.before_l4t"  # such as 28.2: the first release that no longer writes this dialect

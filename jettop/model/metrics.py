@@ -11,7 +11,14 @@ from jettop.model import units as u
 
 TOTAL, PARTIAL = "power.total_w", "power.partial"
 ITEMS_PER_S, OPS_PER_S = "workload.items_per_s", "workload.ops_per_s"
-_COUNTED = (OPS_PER_S, "flops.measured")
+BANDWIDTH, BANDWIDTH_PCT = "workload.bandwidth_gb_s", "workload.bandwidth_pct"
+RATES = (
+    ITEMS_PER_S,
+    OPS_PER_S,
+    "workload.prompt_tokens_per_s",
+    BANDWIDTH,
+)  # in the order of a work's `Rates`
+_COUNTED = (OPS_PER_S, "flops.measured", BANDWIDTH, BANDWIDTH_PCT)
 PEAKS = (TOTAL, "ram.used_mib", "heat.hottest_c")  # those whose highest value is a result in itself
 
 
@@ -69,6 +76,9 @@ CATALOGUE = (
     Metric("flops.measured", u.OPS_PER_S, "Measured", "Operations per second that workloads did on the GPU, in the gauge's precision", "gpu_measured_flops", derived=True),
     Metric("workload.items_per_s", u.PER_S, "Items", "Items per second that workloads reported", "workload_items_per_second", derived=True),
     Metric("workload.ops_per_s", u.Unit("ops/s"), "Operations", "Operations per second that workloads reported, on any engine and in their own precision", derived=True, detail=True),
+    Metric("workload.prompt_tokens_per_s", u.PER_S, "Prompt tokens", "Prompt tokens per second that language models took in, without those that were cached", "workload_prompt_tokens_per_second", derived=True),
+    Metric("workload.bandwidth_gb_s", u.GIGABYTES_PER_S, "Model's bandwidth", "Weights and cache that language models read from memory in each second, by count", "workload_bandwidth_bytes_per_second", derived=True),
+    Metric("workload.bandwidth_pct", u.PERCENT, "Of the memory's peak", "That bandwidth, out of what the power mode's EMC clock cap allows", "workload_bandwidth_ratio", derived=True),
     Metric("workload.ops_per_j", u.OPS_PER_J, "Efficiency", "Measured operations per second for each watt of total power", derived=True),
     Metric("gpu.load_pct", u.PERCENT, "GPU busy", "How much of the time the GPU had work (GR3D)", "gpu_utilization_ratio"),
     Metric("gpu.clock_mhz", u.MEGAHERTZ, "GPU clock", "Clock of the fastest GPU cluster; 0 while powered down", "gpu_frequency_hertz"),

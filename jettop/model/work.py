@@ -1,4 +1,4 @@
-"""Work as counts. Reports, `--items` and benchmarks all give the same record, `Work`."""
+"""Work as counts. Reports, servers, `--items` and benchmarks all give the same record, `Work`."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ from jettop.probe.labels import Engine as Engine
 from jettop.probe.labels import ItemUnit as ItemUnit
 
 _NAMES_SHOWN = 4
+AMOUNTS = ("items", "ops", "prompt_tokens", "gigabytes")  # of a `Work`, in the order of its `Rates`
+FIGURES = ("start_s", "end_s", *AMOUNTS)
 
 
 class Latency(msgspec.Struct, frozen=True):
@@ -41,6 +43,8 @@ class Workload(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=True)
     timed: bool = True  # False where the rate is known, but not when it was reached
     counted: bool = True  # False where the amounts are worked out from sampled rates
     uncounted: tuple[str, ...] = ()  # what its operations leave out
+    missed: str = ""  # why whole requests may be missing from all of its counts
+    weight_bits: float | None = None  # of a language model: the mean over the weights that a step reads
     latency_s: Latency | None = None  # where a benchmark states it
     notes: tuple[str, ...] = ()
 
@@ -53,31 +57,43 @@ class Workload(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=True)
             fact.WORKLOAD_UNIT: self.unit != "items" and self.unit,
             fact.WORKLOAD_SPARSE: self.sparse and "yes",
             fact.WORKLOAD_UNCOUNTED: listed(self.uncounted),
+            fact.WORKLOAD_MISSED: self.missed,
+            fact.WORKLOAD_WEIGHT_BITS: self.weight_bits and f"{self.weight_bits:.3g}",
         }
         return {name: text for name, text in texts.items() if text}
 
 
 class Rates(NamedTuple):
-    """Items and operations in each second."""
+    """Each of a work's amounts in a second."""
 
-    items_per_s: float | None
-    ops_per_s: float | None
+    items_per_s: float | None = None
+    ops_per_s: float | None = None
+    prompt_tokens_per_s: float | None = None
+    gigabytes_per_s: float | None = None
 
 
 class Work(NamedTuple):
-    """Items and operations that were done between two times, in seconds from the sample that has them."""
+    """What was done between two times, in seconds from the sample that has it. What is not known is None."""
 
     workload: Workload
     start_s: float
     end_s: float
-    items: float
+    items: float  # of a language model, the tokens that it generated
     ops: float | None = None
+    prompt_tokens: float | None = None
+    gigabytes: float | None = None  # that had to cross the memory bus
     smoothed: Rates | None = None  # the figure for a live display; it is never stored
 
     @property
+    def amounts(self) -> tuple[float | None, ...]:
+        return self[3:-1]
+
+    @property
     def rates(self) -> Rates:
-        seconds = self.end_s - self.start_s or 1.0
-        return self.smoothed or Rates(self.items / seconds, None if self.ops is None else self.ops / seconds)
+        return self.smoothed or self.rates_over(self.end_s - self.start_s or 1.0)
+
+    def rates_over(self, seconds: float) -> Rates:
+        return Rates(*(amount and amount / seconds for amount in self.amounts))
 
 
 class WorkloadResult(msgspec.Struct, frozen=True, kw_only=True):
@@ -89,11 +105,14 @@ class WorkloadResult(msgspec.Struct, frozen=True, kw_only=True):
     unit: ItemUnit = "items"
     items: float | None = None
     ops: float | None = None
-    at_least: bool = False  # the operations leave out what `uncounted` names
+    prompt_tokens: float | None = None
+    at_least: bool = False  # the operations leave out what `uncounted` names, or all counts what is `missed`
     uncounted: tuple[str, ...] = ()
+    missed: str | None = None
     latency_s: Latency | None = None
     items_per_s: float | None = None
     ops_per_s: float | None = None
+    bandwidth_gb_s: float | None = None
     energy_per_item_j: float | None = None
     duration_s: float | None = None
     power_w: float | None = None
@@ -101,12 +120,12 @@ class WorkloadResult(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class WorkLog:
-    """The work of a timeline as columns, in the order of the rows that carried it. NaN is no `ops`."""
+    """The work of a timeline as columns, in the order of the rows that carried it. NaN is not known."""
 
     def __init__(self) -> None:
         self.workloads: list[Workload] = []
         self.rows = array("q")
-        self.start_s, self.end_s, self.items, self.ops = (array("d") for _ in range(4))
+        self.columns = {name: array("d") for name in FIGURES}
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -114,38 +133,34 @@ class WorkLog:
     def append(self, row: int, work: Work) -> None:
         self.workloads.append(work.workload)
         self.rows.append(row)
-        self.start_s.append(work.start_s)
-        self.end_s.append(work.end_s)
-        self.items.append(work.items)
-        self.ops.append(nan if work.ops is None else work.ops)
+        for column, figure in zip(self.columns.values(), work[1:-1], strict=True):
+            column.append(nan if figure is None else figure)
 
-    def add_columns(self, workloads: list[Workload], rows: Iterable[int], *figures: list[float]) -> None:
-        """Many records at once, from the figures in `Work`'s order. One whose times are NaN is left out."""
-        kept = list(map(le, *figures[:2]))
+    def add_columns(self, workloads: list[Workload], rows: Iterable[int], **figures: list[float]) -> None:
+        """Many records at once, from the FIGURES that they have. One whose times are NaN is left out."""
+        kept = list(map(le, figures["start_s"], figures["end_s"]))
         self.workloads += compress(workloads, kept)
         self.rows.extend(compress(rows, kept))
-        for column, values in zip((self.start_s, self.end_s, self.items, self.ops), figures, strict=True):
-            column.fromlist(values if all(kept) else list(compress(values, kept)))
+        for name, values in figures.items():
+            self.columns[name].fromlist(values if all(kept) else list(compress(values, kept)))
+        for column in self.columns.values():
+            column.extend(array("d", [nan]) * (len(self) - len(column)))
 
     def extend(self, other: WorkLog, shift: int, start: int = 0, stop: int | None = None) -> None:
         """Add what another log has in the rows from `start` to `stop`, moved by `shift` rows."""
         part = slice(bisect_left(other.rows, start), None if stop is None else bisect_left(other.rows, stop))
         self.workloads += other.workloads[part]
         self.rows.extend(map(shift.__add__, other.rows[part]))
-        for name in ("start_s", "end_s", "items", "ops"):
-            getattr(self, name).extend(getattr(other, name)[part])
+        for name, column in self.columns.items():
+            column.extend(other.columns[name][part])
 
     def at(self, row: int) -> tuple[Work, ...]:
-        return tuple(
-            Work(
-                self.workloads[place],
-                self.start_s[place],
-                self.end_s[place],
-                self.items[place],
-                None if isnan(self.ops[place]) else self.ops[place],
-            )
-            for place in range(bisect_left(self.rows, row), bisect_right(self.rows, row))
-        )
+        return tuple(map(self._record, range(bisect_left(self.rows, row), bisect_right(self.rows, row))))
+
+    def _record(self, place: int) -> Work:
+        start_s, end_s, items, *others = (column[place] for column in self.columns.values())
+        ops, prompt_tokens, gigabytes = (None if isnan(amount) else amount for amount in others)
+        return Work(self.workloads[place], start_s, end_s, items, ops, prompt_tokens, gigabytes)
 
 
 def total(amounts: Iterable[float | None]) -> float | None:

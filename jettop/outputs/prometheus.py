@@ -28,6 +28,12 @@ WorkKind = tuple[str, str | None]  # an engine and a precision
 
 _PREFIX = "jetson_"
 _IN_BACKGROUND = "since jettop serve started, summed from background samples and not across gaps"
+_WORK_COUNTERS = {  # each one's name, its factor, and what it counts
+    "items": ("items", 1, "items that workloads have finished"),
+    "ops": ("operations", 1, "operations that workloads have finished"),
+    "prompt_tokens": ("prompt_tokens", 1, "prompt tokens that language models have taken in"),
+    "gigabytes": ("read_bytes", 1e9, "bytes that language models have read from memory"),
+}
 _LOOPBACK = "127.0.0.1"
 _WAKE_S = 1.0
 _REMEDIES = {
@@ -46,8 +52,7 @@ class BoardState:
     verdict: Verdict | None
     joules: Mapping[str, float]
     metered_s: Mapping[str, float]
-    items: Mapping[WorkKind, float]
-    ops: Mapping[WorkKind, float]
+    work: Mapping[str, Mapping[WorkKind, float]]  # the totals of each of a work's AMOUNTS
 
 
 def families(state: BoardState | None) -> Iterator[Family]:
@@ -136,11 +141,17 @@ def _work(state: BoardState) -> Iterator[Family]:
         yield rate
         meaning = "1 while some of that work cannot be counted, so that the rate is a lower bound"
         yield _gauge("gpu_measured_at_least", meaning, state.gauge.at_least)
-    for noun, totals in (("items", state.items), ("operations", state.ops)):
-        meaning = f"The {noun} that workloads have finished since jettop serve started"
+    if work.name:
+        meaning = "1 while whole requests may be missed, so that every count of work is a lower bound"
+        yield _gauge("workload_at_least", meaning, bool(work.missed))
+    if note := state.sample.facts.get(fact.SERVER_NOTE):
+        yield _info("server", "Why a language model's server gives no counts, or no FLOPS", note=note)
+    for name, totals in state.work.items():
+        noun, factor, counts = _WORK_COUNTERS[name]
+        meaning = f"The {counts} since jettop serve started"
         family = CounterMetricFamily(f"{_PREFIX}workload_{noun}", meaning, labels=["engine", "precision"])
         for (engine, precision), count in totals.items():
-            family.add_metric([engine, precision or "unstated"], count)
+            family.add_metric([engine, precision or "unstated"], count * factor)
         if totals:
             yield family
 

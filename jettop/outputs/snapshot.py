@@ -7,12 +7,19 @@ from rich.text import Text
 from jettop.analysis.gauge import Gauge
 from jettop.analysis.verdict import Verdict
 from jettop.model import facts as fact
-from jettop.model.metrics import ITEMS_PER_S, PARTIAL, TOTAL, describe, in_order, parts
+from jettop.model.metrics import PARTIAL, TOTAL, describe, in_order, parts
 from jettop.model.sample import Sample, wall_time
 from jettop.model.timeline import round_float32
 from jettop.model.units import counted, format_duration
 from jettop.outputs.console import labelled
-from jettop.outputs.wording import HEADLINE_ORIGINS, device_words, peak_device_words, rate_words, unit_words
+from jettop.outputs.wording import (
+    HEADLINE_ORIGINS,
+    bandwidth_words,
+    device_words,
+    pace_words,
+    peak_device_words,
+    unit_words,
+)
 
 Pieces = Iterator[str]
 
@@ -34,6 +41,7 @@ def flat(sample: Sample, gauge: Gauge, verdict: Verdict | None) -> dict[str, obj
         "workload": gauge.work.name or None,
         "at_least": gauge.at_least,
         "verdict": verdict and verdict.kind,
+        "advice": (verdict and verdict.advice) or None,
         "time_s": sample.time_s,
     }
     if sample.timestamp is not None:
@@ -52,6 +60,7 @@ def render(sample: Sample, gauge: Gauge, verdict: Verdict | None, origin: str = 
         "": board.ladder(),
         "Workload": board.workload(),
         "Verdict": [str(verdict or "")],
+        "Advice": [verdict.advice if verdict else ""],
         "Warning": [caveat.text for caveat in gauge.caveats if caveat.alarm],
         "Note": [caveat.text for caveat in gauge.caveats if not caveat.alarm],
         "GPU": board.gpu(),
@@ -105,8 +114,8 @@ class _Board:
 
     def workload(self) -> Pieces:
         yield self._gauge.work.name
-        if ITEMS_PER_S in self._sample:
-            yield rate_words(self._sample[ITEMS_PER_S], self._facts.get(fact.WORKLOAD_UNIT, "items"))
+        yield from pace_words(self._gauge, self._sample)
+        yield bandwidth_words(self._gauge)
 
     def gpu(self) -> Pieces:
         yield self._say("{} busy", "gpu.load_pct") or "load not reported"

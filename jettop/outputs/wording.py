@@ -1,7 +1,11 @@
 """Phrases that every output for people shares."""
 
+from collections.abc import Mapping
+
+from jettop.analysis.gauge import Gauge
 from jettop.analysis.setup import Setup
-from jettop.model.units import counted
+from jettop.model.metrics import BANDWIDTH, ITEMS_PER_S, PARTIAL, TOTAL
+from jettop.model.units import counted, format_energy, format_share
 
 HEADLINE_ORIGINS = {"flops.measured": "measured", "flops.busy": "from busy time"}
 CUT_SHORT = "compressed data is cut short, and was read as far as it goes"
@@ -40,6 +44,31 @@ def unit_words(setup: Setup) -> str:
 def rate_words(per_s: float, unit: str) -> str:
     """`533.6 items/s`"""
     return f"{per_s:,.{1 if per_s >= 10 else 3}f} {unit}/s"
+
+
+def energy_each_words(joules: float, unit: str, partial_power: bool = False, missed: bool = False) -> str:
+    """`2.10 J a token`. Power that leaves rails out makes it too low, and missed requests too high."""
+    sign = ("", "≥ ", "≤ ", "~ ")[partial_power + 2 * missed]
+    return f"{sign}{format_energy(joules)} {'a token' if unit == 'tokens' else 'an item'}"
+
+
+def pace_words(gauge: Gauge, readings: Mapping[str, float]) -> list[str]:
+    """A moment's rate of work and the energy for each, as far as they are known."""
+    if (per_s := readings.get(ITEMS_PER_S)) is None:
+        return []
+    unit, missed = gauge.work.unit, bool(gauge.work.missed)
+    words = ["≥ " * missed + rate_words(per_s, unit)]
+    if per_s and TOTAL in readings:
+        words.append(energy_each_words(readings[TOTAL] / per_s, unit, bool(readings.get(PARTIAL)), missed))
+    return words
+
+
+def bandwidth_words(gauge: Gauge) -> str:
+    """`151 GB/s, 74% of the memory's bandwidth`"""
+    if gauge.bandwidth is None:
+        return ""
+    share = format_share(gauge.bandwidth.share, gauge.sign(BANDWIDTH))
+    return f"{gauge.format_bandwidth()}, {share} of the memory's bandwidth"
 
 
 def skipped_words(lines: int) -> str:

@@ -12,6 +12,7 @@ from jettop.analysis.analyst import Analyst
 from jettop.analysis.energy import EnergyMeter
 from jettop.analysis.verdict import REACH_S
 from jettop.model.sample import Sample
+from jettop.model.work import AMOUNTS
 from jettop.outputs.prometheus import Address, BoardState, WorkKind, families, serving
 from jettop.sources.source import Source, silence_limit_s
 from jettop.specs.overrides import Overrides
@@ -30,7 +31,7 @@ class Exporter(Collector):
     ) -> None:
         self._analyst = Analyst(overrides, history=ceil(2 * REACH_S / interval_s) + 8)
         self._energy = EnergyMeter()
-        self._items, self._ops = dict[WorkKind, float](), dict[WorkKind, float]()
+        self._work: dict[str, dict[WorkKind, float]] = {name: {} for name in AMOUNTS}
         self._latest: Sample | None = None
         self._clock = clock
         self._silence_s = silence_limit_s(interval_s)
@@ -45,9 +46,9 @@ class Exporter(Collector):
             self._energy.add(sample.time_s, sample.readings, bool(sample.after))
             for work in sample.work:
                 kind = work.workload.engine, work.workload.precision
-                self._items[kind] = self._items.get(kind, 0.0) + work.items
-                if work.ops is not None:
-                    self._ops[kind] = self._ops.get(kind, 0.0) + work.ops
+                for totals, amount in zip(self._work.values(), work.amounts, strict=True):
+                    if amount is not None:
+                        totals[kind] = totals.get(kind, 0.0) + amount
             self._heard_at = self._clock()
             self._news.notify_all()
 
@@ -67,8 +68,7 @@ class Exporter(Collector):
             verdict=self._analyst.verdict_at(row),
             joules=dict(self._energy.joules),
             metered_s=dict(self._energy.seconds),
-            items=dict(self._items),
-            ops=dict(self._ops),
+            work={name: dict(totals) for name, totals in self._work.items()},
         )
 
 

@@ -38,6 +38,7 @@ from jettop.specs.overrides import Overrides
 from jettop.workloads.alignment import SHORTEST_MEASURABLE_S, as_work
 from jettop.workloads.benchmarks.output import Output, is_benchmark
 from jettop.workloads.benchmarks.result import with_ops
+from jettop.workloads.live import LiveWork
 from jettop.workloads.reports import LocalReports, Report, ReportReader
 
 if TYPE_CHECKING:
@@ -105,13 +106,14 @@ class CommandWork:
         self._own: Report | None = None  # the latest report of the command itself
         self._problems: list[str] = []
         self._reports = LocalReports(options.interval_s or DEFAULT_INTERVAL_S, ReportReader(self._label))
+        self._live = LiveWork(self._reports)
 
     def begin(self) -> None:
         """What was done until now is not the command's."""
-        self._reports.add_to(Draft())
+        self._live.add_to(Draft())
 
     def add_to(self, draft: Draft) -> None:
-        self._reports.add_to(draft)
+        self._live.add_to(draft)
         if self._request.items or self._output:
             draft.work = []
             draft.facts = {

@@ -7,30 +7,28 @@ import pwd
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
 from typing import Annotated, NamedTuple
 
 import msgspec
 
-from jettop.model import facts as fact
 from jettop.model.sample import Draft
 from jettop.model.units import Precision, printable
-from jettop.model.work import Engine, ItemUnit, Rates, Work, Workload, listed, total
+from jettop.model.work import Engine, ItemUnit, Rates, Work, Workload
 from jettop.probe import folder
 from jettop.probe.folder import MAX_TEXT, SHORTEST_SPAN_S, ReportFile
+from jettop.workloads.live import Sighting
 
 DEAD_AFTER_S = 3.0
 MAX_PER_OWNER = 1024  # so that one user's files cannot crowd out another's
-MAX_NAMES = 16  # in one sample; the work of any more is counted under one name
 
-_IMPOSSIBLE = Rates(1e12, 1e17)  # fifty times what any module can do: it would swamp the honest reports
+_IMPOSSIBLE = 1e12, 1e17  # items and operations a second, fifty times any module's: they would swamp the rest
 _REMEMBERED = 8192  # files, so that a program that was stopped for a while is not counted twice
 _SHORTEST_STALL_S = 0.5
 _STEPS_KEPT = 4
 _SECOND_CALL_S = 1.0  # how long a model's first call is held back, to learn how much of it was loading
-_TAKEOVER = 2  # times the operations of the leading workloads
 _CLOCK_SLACK_S = 1.5  # over ssh, the age of a file is known only to a second
 _LONGEST_WAIT_S = folder.LINGER_S / 3
 
@@ -139,12 +137,12 @@ class _Tracker:
             whole_wait = self.ended or self._stalled or not self._steps
             self._steps.append(_Step(items, ops, max(end_s - start_s, waited_s * whole_wait, 1e-3), gap_s))
         if not self._steps:
-            rates = Rates(None, None)
+            rates = Rates()
         else:
             holds = advanced or not (self._stalled or self.ended)
             items_per_s, ops_per_s = self._smoothed(usual_s if report.earlier else 0) if holds else (0, 0)
             rates = Rates(items_per_s, None if count.ops is None else ops_per_s)
-        return Work(workload, start_s, end_s, items, None if count.ops is None else ops, rates)
+        return Work(workload, start_s, end_s, items, None if count.ops is None else ops, smoothed=rates)
 
     def _smoothed(self, usual_s: float) -> tuple[float, float]:
         """Counts that come close together, as from several threads, share the time before them."""
@@ -153,12 +151,6 @@ class _Tracker:
             if seconds < max(SHORTEST_SPAN_S, 0.9 * usual_s):
                 items, ops, seconds = items + step.items, ops + step.ops, seconds + step.seconds
         return items / seconds, ops / seconds
-
-
-class _Sighting(NamedTuple):
-    owner: str
-    phase: str | None
-    work: Work  # with times on our monotonic clock
 
 
 class ReportReader:
@@ -171,15 +163,12 @@ class ReportReader:
         self._label = label
         self._trackers: dict[str, _Tracker] = {}  # by file name, the latest seen last
         self._looked_at: float | None = None
-        self._sightings: list[_Sighting] = []
-        self._lead: tuple[Engine, str | None] | None = None
+        self._sightings: list[Sighting] = []
 
     def look(self, files: Iterable[ReportFile], now: float) -> None:
         """Take in the files as they are at a monotonic time. Work done before the first look is left out."""
         # Earlier looks keep their counts, but only this one's rates are live.
-        self._sightings = [
-            s._replace(work=s.work._replace(smoothed=Rates(None, None))) for s in self._sightings
-        ]
+        self._sightings = [s._replace(work=s.work._replace(smoothed=Rates())) for s in self._sightings]
         owned = Counter[str]()
         for file in sorted(files, key=lambda file: (file.name not in self._trackers, file.name)):
             if owned[file.owner] < MAX_PER_OWNER and (seen := self._sight(file, now)):
@@ -189,14 +178,12 @@ class ReportReader:
         while len(self._trackers) > _REMEMBERED:
             del self._trackers[next(iter(self._trackers))]
 
-    def add_to(self, draft: Draft, now: float) -> None:
-        """Give a sample the work that has been seen since the one before, and name what is running."""
+    def take(self) -> list[Sighting]:
+        """What has been seen since it was last taken."""
         sightings, self._sightings = self._sightings, []
-        if sightings:
-            draft.work += _merged((seen.work for seen in sightings), now)
-            draft.facts.update(self._facts(sightings))
+        return sightings
 
-    def _sight(self, file: ReportFile, now: float) -> _Sighting | None:
+    def _sight(self, file: ReportFile, now: float) -> Sighting | None:
         if file.age_s < -DEAD_AFTER_S or (report := decode(file.content)) is None:
             return None
         if (labelled := self._label(file.name, report) if self._label else (report, 0)) is None:
@@ -218,13 +205,13 @@ class ReportReader:
         waited_s = 0.0 if self._looked_at is None else now - self._looked_at
         work = tracker.follow(report, workload, now - tracker.origin, waited_s)
         if work is None or any(
-            (rate or 0) > (most or 0) for rate, most in zip(work.rates, _IMPOSSIBLE, strict=True)
+            (rate or 0) > most for rate, most in zip(work.rates[:2], _IMPOSSIBLE, strict=True)
         ):
             return None
         if self._looked_at is None:  # it gives a first rate, but was done before we came
             work = work._replace(start_s=work.end_s, items=0.0, ops=work.ops and 0.0)
         work = work._replace(start_s=tracker.origin + work.start_s, end_s=tracker.origin + work.end_s)
-        return _Sighting(file.owner, report.phase and report.phase[:MAX_TEXT], work)
+        return Sighting(work, file.owner, report.phase and report.phase[:MAX_TEXT])
 
     def _tracker(self, file: ReportFile, report: Report, now: float) -> _Tracker:
         origin = now - max(0.0, file.age_s) - report.elapsed_s
@@ -239,76 +226,9 @@ class ReportReader:
         self._trackers[file.name] = tracker
         return tracker
 
-    def _facts(self, sightings: list[_Sighting]) -> dict[str, str]:
-        groups: dict[tuple[Engine, str | None], list[_Sighting]] = {}
-        for seen in sightings:
-            groups.setdefault((seen.work.workload.engine, seen.work.workload.precision), []).append(seen)
-
-        def claim(key: tuple[Engine, str | None]) -> tuple[float, ...]:
-            """The gauge stays with one precision while that has work, unless another does far more."""
-            items = sum(seen.work.rates.items_per_s or 0 for seen in groups[key])
-            ops = sum(seen.work.rates.ops_per_s or 0 for seen in groups[key])
-            leads = key == self._lead
-            return bool(items or ops), key[0] == "gpu", ops * (_TAKEOVER if leads else 1), leads, items
-
-        self._lead = max(groups, key=claim)
-        lead = sorted(groups.pop(self._lead), key=lambda seen: seen.work.workload.unit != "tokens")
-        texts = {
-            **lead[0].work.workload.facts(),
-            fact.WORKLOAD_NAME: _names(lead),
-            fact.WORKLOAD_OWNER: listed(sorted(seen.owner for seen in lead)),
-            fact.WORKLOAD_PHASE: listed(sorted(seen.phase or "" for seen in lead)),
-            fact.WORKLOAD_UNCOUNTED: listed(_uncounted(lead, sightings)),
-            fact.WORKLOAD_OTHERS: listed(
-                fact.workload_label(_names(group), *key) for key, group in groups.items()
-            ),
-            **{
-                fact.workload_in(precision): _names(group)
-                for (engine, precision), group in groups.items()
-                if engine == "gpu" and precision
-            },
-        }
-        return {name: text for name, text in texts.items() if text}
-
-
-def _names(sightings: list[_Sighting]) -> str:
-    return listed(sorted(seen.work.workload.name for seen in sightings)) or "unnamed"
-
-
-def _uncounted(lead: list[_Sighting], sightings: list[_Sighting]) -> Iterator[str]:
-    """Work of an unknown precision may belong with the lead, and so may work that gives only its items."""
-    first, has_ops = lead[0].work.workload, any(seen.work.ops is not None for seen in lead)
-    for workload, *_, ops, rates in (seen.work for seen in sightings):
-        if workload.engine == first.engine and workload.precision in (first.precision, None):
-            only_items = has_ops and ops is None and rates and rates.items_per_s
-            yield from workload.uncounted or [workload.name] * bool(only_items)
-
-
-def _merged(records: Iterable[Work], now: float) -> list[Work]:
-    """One record for each workload, however many processes run it, with its times counted from now."""
-    groups: dict[Workload, list[Work]] = {}
-    for work in records:
-        workload = work.workload
-        if workload not in groups and len(groups) >= MAX_NAMES:
-            workload = msgspec.structs.replace(
-                workload, name="others", uncounted=workload.uncounted and ("others",)
-            )
-        groups.setdefault(workload, []).append(work)
-    return [
-        Work(
-            workload,
-            min(work.start_s for work in group) - now,
-            max(work.end_s for work in group) - now,
-            sum(work.items for work in group),
-            total(work.ops for work in group),
-            Rates(*map(total, zip(*(work.rates for work in group), strict=True))),
-        )
-        for workload, group in groups.items()
-    ]
-
 
 class LocalReports:
-    """The reports in this machine's folder, as a supplement to a board's files."""
+    """The reports in this machine's folder, as an origin of work."""
 
     def __init__(self, interval_s: float = 1.0, reader: ReportReader | None = None) -> None:
         self._folder = folder.run_folder()
@@ -320,12 +240,12 @@ class LocalReports:
         self._looked_at: float | None = None
         self._sweep_at = 0.0
 
-    def add_to(self, draft: Draft) -> None:
+    def sightings(self, draft: Draft) -> list[Sighting]:
         with self._lock:
             if self._looked_at is None and self._interval_s > _LONGEST_WAIT_S:
                 threading.Thread(target=self._keep_looking, name="jettop reports", daemon=True).start()
             self._look()
-            self._reader.add_to(draft, time.monotonic())
+            return self._reader.take()
 
     def close(self, ended_prefix: str | None = None) -> None:
         """The last reader to leave takes the finished reports with it."""

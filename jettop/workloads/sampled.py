@@ -60,7 +60,9 @@ class Converter:
                 workloads += [Workload(facts.get(fact.WORKLOAD_NAME, ""), precision, counted=False)] * (
                     stop - start
                 )
-            part.work.add_columns(workloads, range(len(part)), starts, [0.0] * len(part), items, ops)
+            part.work.add_columns(
+                workloads, range(len(part)), start_s=starts, end_s=[0.0] * len(part), items=items, ops=ops
+            )
             self._has_rates |= bool(len(part.work))
         if not self._has_rates and _RESULT in (facts := part.facts_at(len(part) - 1)):
             for work in _as_work(_decoded(facts[_RESULT])):

@@ -64,5 +64,5 @@ def test_a_guessed_module_says_whose_peak_each_figure_is_of(jettop):
 
     analyst = analysed([{"gpu": 99, "mhz": 918, "cap": 918}] * 9)
     guessed = replace(analyst.setup, spec=find_device("orin-nx-8gb-super"))
-    verdict = judge(RowWindow.judged_at(analyst.timeline, 8, 0), guessed)
-    assert verdict.evidence == "it allows 90% of Orin Nano 8GB Super's peak"
+    window = RowWindow.judged_at(analyst.timeline, 8, 0)
+    assert judge(window, guessed).evidence(window, guessed) == "it allows 90% of Orin Nano 8GB Super's peak"

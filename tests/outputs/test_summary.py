@@ -180,7 +180,7 @@ def test_a_partial_total_has_its_sign_in_every_output():
     assert "Total power ≥ 21.67 W ≥ 21.67 W" in words(render_side_by_side([summary] * 2))
     assert "mean ≥ 21.67 W, max ≥ 30.00 W" in report([(summary, analyst)])
     for row, partial in ((0, 0), (1, 1)):
-        state = BoardState(analyst.sample(row), analyst.gauge_at(row), None, {}, {}, {}, {})
+        state = BoardState(analyst.sample(row), analyst.gauge_at(row), None, {}, {}, {})
         values = {sample.name: sample.value for family in families(state) for sample in family.samples}
         assert values["jetson_power_is_lower_bound"] == partial
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from jettop.analysis.analyst import Analyst
 from jettop.model.sample import Draft, Sample
 from jettop.probe.folder import ReportFile
+from jettop.workloads.live import LiveWork
 from jettop.workloads.reports import LocalReports, ReportReader
 from tests.workloads.conftest import report
 
@@ -20,7 +21,7 @@ class Board:
     """Gives a reader one look at each call, a second after the last unless told when."""
 
     def __init__(self):
-        self.reader, self.now, self.items = ReportReader(), 1000.0, 0
+        self.reader, self.live, self.now, self.items = ReportReader(), LiveWork(), 1000.0, 0
 
     def look(self, *contents, at=None, age_s=0.0):
         self.now = self.now + 1 if at is None else 1000 + at
@@ -28,7 +29,7 @@ class Board:
             ReportFile(f"jettop-{n}.json", "robot", each, age_s) for n, each in enumerate(contents) if each
         )
         self.reader.look(files, self.now)
-        self.reader.add_to(draft := Draft(), self.now)
+        self.live.add(self.reader.take(), draft := Draft(), self.now)
         self.items += sum(work.items for work in draft.work)
         return shown(draft)
 
@@ -44,7 +45,7 @@ def decode(*contents, age_s=0.0):
 
 
 def read_local():
-    with closing(LocalReports()) as reports:
+    with closing(LiveWork(LocalReports())) as reports:
         reports.add_to(draft := Draft())
     return shown(draft)
 
@@ -178,7 +179,7 @@ def test_one_users_flood_does_not_hide_another_user():
     flood = [ReportFile(f"jettop-{n}.json", "flooder", report(), 0) for n in range(3000)]
     reader = ReportReader()
     reader.look([*flood, ReportFile("jettop-z.json", "robot", report(name="real"), 0)], 0)
-    reader.add_to(draft := Draft(), 0)
+    LiveWork().add(reader.take(), draft := Draft(), 0)
     assert draft.facts["workload.name"] == "net, real"
 
 
@@ -254,7 +255,7 @@ def test_any_number_of_names_is_counted_in_a_bounded_number_of_records():
     reader = ReportReader()
     reader.look([], 0)
     reader.look([ReportFile(str(n), "robot", report(name=str(n)), 0) for n in range(500)], 10)
-    reader.add_to(draft := Draft(), 10)
+    LiveWork().add(reader.take(), draft := Draft(), 10)
     assert (len(draft.work), sum(work.items for work in draft.work)) == (17, 50_000)
 
 
@@ -269,6 +270,6 @@ def test_work_after_a_pause_does_not_reach_back_into_an_earlier_phase():
     for second, phase, items in [(1, "load", 0), (2, "load", 0), (3, "load", 0), (4, "infer", 20)]:
         content = report(elapsed_s=second, items=items, phase=phase)
         reader.look([ReportFile("a", "robot", content, 0)], second)
-        reader.add_to(draft := Draft(), second)
+        LiveWork().add(reader.take(), draft := Draft(), second)
         starts.append((second + draft.work[0].start_s, draft.work[0].items))
     assert starts == [(0, 0), (1, 0), (2, 0), (3, 20)]

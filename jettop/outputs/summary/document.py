@@ -38,6 +38,8 @@ def document(summary: Summary) -> dict[str, Any]:
             "mean_w": energy.mean_w,
         },
         "ladder": summary.gauge.rungs,
+        "bandwidth": summary.gauge.bandwidth and summary.gauge.bandwidth._asdict(),
+        "binding_roof": summary.gauge.binding_roof,
         "overshoot": summary.gauge.overshoot,
         "caveats": [caveat.text for caveat in summary.gauge.caveats],
         "verdicts": [verdict._asdict() for verdict in summary.verdicts],

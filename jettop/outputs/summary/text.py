@@ -77,6 +77,7 @@ def _verdicts(summary: Summary) -> Iterator[Text]:
     yield from _lines([Sentence("Verdict", wording.verdicts_heading(summary))])
     for bar, verdict in zip(wording.verdicts(summary), summary.verdicts, strict=True):
         yield _bar(bar, "yellow" if verdict.alarm else "blue")
+    yield from _lines(wording.advice(summary))
 
 
 def _bar(bar: Bar, colour: str) -> Text:

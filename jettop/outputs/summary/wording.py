@@ -7,8 +7,9 @@ from typing import NamedTuple
 from msgspec.structs import asdict
 
 from jettop.analysis.events import Event
+from jettop.analysis.gauge import Gauge
 from jettop.analysis.summary import Summary
-from jettop.model.metrics import TOTAL, describe
+from jettop.model.metrics import BANDWIDTH, TOTAL, describe
 from jettop.model.units import (
     counted,
     format_duration,
@@ -21,7 +22,14 @@ from jettop.model.units import (
     three_digits,
 )
 from jettop.model.work import WorkloadResult
-from jettop.outputs.wording import device_words, peak_device_words, rate_words, skipped_words, unit_words
+from jettop.outputs.wording import (
+    device_words,
+    energy_each_words,
+    peak_device_words,
+    rate_words,
+    skipped_words,
+    unit_words,
+)
 
 
 class Sentence(NamedTuple):
@@ -115,18 +123,18 @@ def _energy(summary: Summary) -> str:
 
 
 def _workload(workload: WorkloadResult, summary: Summary) -> str:
-    parts = []
-    is_a_part = (
-        not workload.items_per_s and workload.ops_per_s
-    )  # of a model whose items are in another precision
+    parts, at_least = [], "at least " * bool(workload.missed)
+    # Of a model whose items are in another precision, or of a prompt that led to no token.
+    is_a_part = not workload.items_per_s and workload.ops_per_s
     if workload.items_per_s is not None and not is_a_part:
-        parts.append(rate_words(workload.items_per_s, workload.unit))
+        parts.append(at_least + rate_words(workload.items_per_s, workload.unit))
     if workload.ops_per_s is not None:
         rate = format_rate(workload.ops_per_s, workload.precision or summary.precision)
         parts.append("at least " * workload.at_least + rate)
-    if workload.energy_per_item_j is not None:
-        each = "a token" if workload.unit == "tokens" else "an item"
-        parts.append(f"{energy_figure(summary, workload.energy_per_item_j)} {each}")
+    if workload.bandwidth_gb_s is not None:
+        parts.append(f"{at_least}{three_digits(workload.bandwidth_gb_s)} GB/s")
+    if (joules := workload.energy_per_item_j) is not None:
+        parts.append(energy_each_words(joules, workload.unit, summary.partial_power, bool(at_least)))
     text = ", ".join(parts)
     if workload.duration_s:
         text += f" over {format_duration(workload.duration_s)}"
@@ -137,8 +145,10 @@ def _workload(workload: WorkloadResult, summary: Summary) -> str:
     if workload.engine != "gpu":
         text += f", on the {workload.engine.upper()}"
     if workload.items:
-        text += f"; {counted(workload.items, workload.unit.removesuffix('s'))}"
-        if workload.ops:
+        text += f"; {at_least}{counted(workload.items, workload.unit.removesuffix('s'))}"
+        if workload.prompt_tokens and workload.prompt_tokens != workload.items:
+            text += f", after {counted(workload.prompt_tokens, 'prompt token')}"
+        elif workload.ops:
             each_ops = format_si(workload.ops / workload.items, "").strip()
             text += f" of {'at least ' * workload.at_least}{each_ops} operations"
     if workload.latency_s and (stated := {k: s for k, s in asdict(workload.latency_s).items() if s}):
@@ -170,12 +180,27 @@ def ladder(summary: Summary) -> list[Bar]:
             gauge.sign(name),
         )
         for name in gauge.rungs
-    ]
+    ] + _memory_roof(gauge)
+
+
+def _memory_roof(gauge: Gauge) -> list[Bar]:
+    if gauge.bandwidth is None:
+        return []
+    label = f"Memory, of {three_digits(gauge.bandwidth.peak_gb_s)} GB/s"
+    return [Bar(label, gauge.format_bandwidth(), gauge.bandwidth.share, "measured", gauge.sign(BANDWIDTH))]
 
 
 def caveats(summary: Summary) -> str:
     """Those that are no alarm, which stand under the ladder."""
-    return " ".join(f"{caveat.text}." for caveat in summary.gauge.caveats if not caveat.alarm)
+    texts = [caveat.text for caveat in summary.gauge.caveats if not caveat.alarm]
+    if roof := summary.gauge.binding_roof:
+        texts.insert(0, f"Of the two peaks, {roof} is the one that binds")
+    return " ".join(f"{text}." for text in texts)
+
+
+def advice(summary: Summary) -> list[Sentence]:
+    """That of the verdict which held longest, among those that have any."""
+    return [Sentence("Advice", f"{verdict.advice}.") for verdict in summary.verdicts if verdict.advice][:1]
 
 
 def verdicts_heading(summary: Summary) -> str:

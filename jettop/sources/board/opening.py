@@ -60,9 +60,10 @@ def _files(root: Path | None, interval_s: float, first_s: float = FIRST_FRAME_S)
 def _supplements(kind: Kind, interval_s: float, reports: bool) -> list[Supplement]:
     if kind == "capture":
         return []
+    from jettop.workloads.live import LiveWork
     from jettop.workloads.reports import LocalReports
 
-    workloads: list[Supplement] = [LocalReports(interval_s)] if reports else []
+    workloads: list[Supplement] = [LiveWork(LocalReports(interval_s))] if reports else []
     if kind == "root":
         return workloads
     from jettop.sources.board.tegrastats import LocalChild, Tegrastats

@@ -12,7 +12,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from jettop.model import facts as fact
 from jettop.model.sample import Break
-from jettop.model.work import Workload
+from jettop.model.work import FIGURES, Workload
 
 VERSION = 1
 TITLE = re.compile(rb"jettop recording (\d{1,9})( rotating)?\s*$", re.MULTILINE)
@@ -40,7 +40,7 @@ class Statement(Struct, omit_defaults=True):
 
 def work_names(place: int) -> list[str]:
     """The readings that hold the work of one of a statement's workloads."""
-    return [f"{WORK}{place}.{part}" for part in ("start_s", "end_s", "items", "ops")]
+    return [f"{WORK}{place}.{figure}" for figure in FIGURES]
 
 
 def check(statement: Statement) -> None:
@@ -52,7 +52,9 @@ def check(statement: Statement) -> None:
             continue
         if name == fact.UTC_OFFSET_S and abs(int(text)) >= 86400:
             raise ValueError(name)
-        if name == fact.ASSUMED_PERIOD_S or name.startswith(fact.throttle_point("")):
+        if name in (fact.ASSUMED_PERIOD_S, fact.WORKLOAD_WEIGHT_BITS) or name.startswith(
+            fact.throttle_point("")
+        ):
             float(text)
 
 

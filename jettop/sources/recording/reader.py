@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import struct
 from array import array
+from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from math import nan
@@ -16,7 +17,7 @@ from jettop.model.errors import JettopError
 from jettop.model.facts import Facts
 from jettop.model.sample import Break
 from jettop.model.timeline import Timeline
-from jettop.model.work import Workload
+from jettop.model.work import FIGURES, Workload
 from jettop.sources.recording.format import (
     CHANGE,
     FULL,
@@ -90,14 +91,15 @@ class RowGroup:
         """Counts are taken from the numbers as they were written, since a column would round them."""
         count, each = len(self.rows), len(self.workloads)
         part.columns = {name: column for name, column in part.columns.items() if not name.startswith(WORK)}
-        figures = [[nan] * (count * each) for _ in work_names(0)]
+        figures = defaultdict[str, list[float]](lambda: [nan] * (count * each))
         for place in range(each):
-            for values, name in zip(figures, work_names(place), strict=True):
+            for figure, name in zip(FIGURES, work_names(place), strict=True):
                 if name in self.vary:
-                    values[place::each] = numbers[self.vary.index(name) + 1 :: len(self.vary) + 1]
-                else:
-                    values[place::each] = [self.fixed.get(name, nan)] * count
-        part.work.add_columns(self.workloads * count, sorted([*range(count)] * each), *figures)
+                    figures[figure][place::each] = numbers[self.vary.index(name) + 1 :: len(self.vary) + 1]
+                elif name in self.fixed or figure.endswith("_s"):
+                    figures[figure][place::each] = [self.fixed.get(name, nan)] * count
+        if each:
+            part.work.add_columns(self.workloads * count, sorted([*range(count)] * each), **figures)
 
 
 def is_recording(head: bytes) -> bool:

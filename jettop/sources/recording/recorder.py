@@ -68,7 +68,7 @@ class Encoder:
             if abs(value) <= LARGEST_READING and not describe(name).metric.derived
         }
         for place, work in enumerate(sample.work):
-            figures = round(work.start_s, 4), round(work.end_s, 4), work.items, work.ops
+            figures = round(work.start_s, 4), round(work.end_s, 4), *work.amounts
             readings.update({n: v for n, v in zip(work_names(place), figures, strict=True) if v is not None})
         changed = {name for name, _ in readings.items() ^ self._latest.items()}
         if self._time_s is not None:

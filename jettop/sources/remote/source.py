@@ -13,6 +13,7 @@ from jettop.sources.remote.files import RemoteFiles
 from jettop.sources.remote.link import Link, LinkError, RemoteProgram
 from jettop.sources.remote.supplements import NVIDIA_SMI, NvidiaSmi, RemoteReports
 from jettop.sources.source import LiveClock, Supplement
+from jettop.workloads.live import LiveWork
 from jettop.workloads.reports import ReportReader
 
 _FIRST_RETRY_S = 0.5
@@ -77,7 +78,7 @@ class RemoteSource(BoardSource):
             spawn = self.start_tegrastats = partial(RemoteProgram, link, "tegrastats")
             supplements.append(Tegrastats(spawn, interval_s, is_root=is_root))
         reports = RemoteReports(link, self._reports, interval_s)
-        return RemoteFiles(link, interval_s, reports.ask), [*supplements, reports], is_root
+        return RemoteFiles(link, interval_s, reports.ask), [*supplements, LiveWork(reports)], is_root
 
     def _reconnect(self) -> None:
         """Returns with a new link, or once stopped."""

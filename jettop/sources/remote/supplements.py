@@ -12,6 +12,7 @@ from jettop.sources.board.thor import GpuStatus, ThorGpu
 from jettop.sources.remote.files import split
 from jettop.sources.remote.link import Answer, Link, RemoteProgram
 from jettop.sources.source import silence_limit_s
+from jettop.workloads.live import Sighting
 from jettop.workloads.reports import DEAD_AFTER_S, ReportReader
 
 NVIDIA_SMI = "nvidia-smi"
@@ -117,7 +118,7 @@ class RemoteReports:
         if self._is_new:
             self._answer = self._link.ask(self._command)
 
-    def add_to(self, draft: Draft) -> None:
+    def sightings(self, draft: Draft) -> list[Sighting]:
         if self._is_new and (answer := self._answer):
             self._link.wait(answer.done, _LATE_S)
         self._collect()
@@ -125,7 +126,7 @@ class RemoteReports:
             now = time.monotonic()
             aged = (each._replace(age_s=each.age_s + now - self._read_at) for each in self._files)
             self._reader.look(aged, now)
-            self._reader.add_to(draft, now)
+        return self._reader.take()
 
     def close(self) -> None:
         """Nothing is kept open."""

@@ -176,6 +176,7 @@ def test_promtool_accepts_every_metric_of_the_catalogue():
     rig.add(dict.fromkeys([*names, "temp.gpu_c", "rail.vdd_in_w"], 1), facts, times=10, work=a_second_of(1e6))
     text = rig.text()
     absent = [m.series for m in CATALOGUE if m.series and f"# HELP jetson_{m.series} " not in text]
-    assert absent == ["power_is_lower_bound"]  # only Thor has it
+    of_language_models = ["prompt_tokens_per_second", "bandwidth_bytes_per_second", "bandwidth_ratio"]
+    assert absent == [*(f"workload_{name}" for name in of_language_models), "power_is_lower_bound"]
     done = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -94,7 +94,7 @@ def test_the_boards_reports_show_and_nothing_else_does(remote, root, watch, tmp_
 
     refresh()
     sample = source.until(lambda sample: sample.work or refresh())
-    assert [work.rates for work in sample.work] == [(30, 4e9)]
+    assert [work.rates[:2] for work in sample.work] == [(30, 4e9)]
     assert sample.facts[fact.WORKLOAD_NAME] == "yolo"
     assert sample.facts[fact.WORKLOAD_OWNER] == getpass.getuser()
     honest.unlink()
