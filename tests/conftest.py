@@ -39,6 +39,14 @@ def shared():
     return SHARED
 
 
+@pytest.fixture(scope="session")
+def llama_cpp():
+    """The folder that holds real llama-bench and llama-server."""
+    if not (folder := os.environ.get("JETTOP_TEST_LLAMA")):
+        pytest.skip("needs llama.cpp's bin folder in JETTOP_TEST_LLAMA; see .ci/libraries")
+    return Path(folder)
+
+
 @pytest.fixture
 def jettop():
     """Runs the real command: `jettop("peak", "tk1", status=0).stdout`."""

@@ -1,0 +1,1 @@
+"""What a token costs, in operations and bytes, worked out from a language model's GGUF file."""
