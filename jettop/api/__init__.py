@@ -27,6 +27,7 @@ def samples(
     interval: float = DEFAULT_INTERVAL_S,
     *,
     root: PathLike | None = None,
+    server: str | None = None,
     device: PathLike | None = None,
     mode: str | None = None,
     precision: str | None = None,
@@ -43,7 +44,11 @@ def samples(
 
     _check_interval(interval)
     overrides = choose(device, mode, precision, sparse)
-    return Samples(SourceOptions(_path(root), interval_s=interval, overrides=overrides))
+    return Samples(
+        SourceOptions(
+            _path(root), servers=(server,) if server else (), interval_s=interval, overrides=overrides
+        )
+    )
 
 
 def read(

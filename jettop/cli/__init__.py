@@ -120,6 +120,7 @@ def _without_a_command(dashboard: options.Command) -> options.Command:
 @click.version_option(__version__, "-V", "--version", prog_name="jettop")
 @_without_a_command
 @options.root
+@options.server
 @options.interval
 @options.overrides
 @options.appearance

@@ -27,7 +27,7 @@ def watch_here(source: SourceOptions, appearance: Appearance) -> None:
     try:
         opened, message = open_source(source), ""
     except NoBoardError:
-        if source.root is not None:
+        if source.root is not None or set(source.servers) - {"none"}:
             raise
         opened, message = open_source(replace(source, demo="vision")), _NO_JETSON
     show(Session(opened, source.overrides), appearance, message=message)
@@ -90,6 +90,7 @@ def demo_command(scenario: str | None, appearance: Appearance, source: SourceOpt
 )
 @click.argument("hosts", metavar="HOST...", nargs=-1, required=True)
 @options.sudo
+@options.server
 @options.interval
 @options.overrides
 @options.appearance

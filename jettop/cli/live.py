@@ -87,6 +87,7 @@ def until_signalled() -> Iterator[None]:
 @options.root
 @options.ssh
 @options.sudo
+@options.server
 @options.overrides
 @options.as_source
 def snapshot_command(as_json: bool, source: SourceOptions) -> None:
@@ -129,6 +130,7 @@ def _parse_size(text: str) -> float:
 @options.live_root
 @options.ssh
 @options.sudo
+@options.server
 @options.device
 @options.mode
 @options.as_source
@@ -183,6 +185,7 @@ def _announce_and_set_alarm(name: str, duration_s: float | None) -> None:
 @options.live_root
 @options.ssh
 @options.sudo
+@options.server
 @options.interval
 @options.overrides
 @options.as_source
@@ -204,6 +207,7 @@ def serve_command(listen: str, source: SourceOptions) -> None:
     "jettop run --count -- python infer.py",
     "jettop run --items 1000 --ops-per-item 8.18G --idle 5s -- ./infer",
     "jettop run --onnx net.onnx -- trtexec --onnx=net.onnx --fp16",
+    "jettop run -- ollama run llama3.2 'Why is the sky blue?'",
     "jettop run -- llama-bench -m model.gguf -o json",
     allow_interspersed_args=False,
 )
@@ -216,6 +220,7 @@ def serve_command(listen: str, source: SourceOptions) -> None:
 @click.option("--report", type=options.NEW_FILE, metavar="FILE.json", help="Also write the report as JSON.")
 @click.option("--record", type=options.NEW_FILE, metavar="FILE", help="Also keep the samples, for replay.")
 @options.live_root
+@options.server
 @click.option(
     "--interval",
     "interval_s",
@@ -239,7 +244,8 @@ def run_command(
     """Run a command, and report its energy and FLOPS on standard error.
 
     The exit status is the command's. Work is counted by --count, from --items, from
-    jettop.workload() inside the command, or from the output of trtexec or llama-bench.
+    jettop.workload() inside the command, from the output of trtexec or llama-bench, or
+    from a language model's server that the command talks to.
     """
     if count and items:
         raise click.UsageError("--count and --items both give the items; use one")

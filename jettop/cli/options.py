@@ -82,6 +82,13 @@ ssh = click.option("--ssh", "host", metavar="HOST", help="Read a remote board, t
 sudo = click.option(
     "--sudo", is_flag=True, help="Over ssh, add root-only readings, if sudo needs no password."
 )
+server = click.option(
+    "--server",
+    "servers",
+    metavar="URL",
+    multiple=True,
+    help="Read this llama-server, Ollama or vLLM, in place of those that are found; none reads none.",
+)
 interval = click.option(
     "--interval",
     "interval_s",
@@ -121,7 +128,7 @@ def as_source(command: Command) -> Command:
             return {name: given.pop(name) for name in names if name in given}
 
         chosen = choose(**taken("device", "mode", "precision", "sparse"))
-        source = SourceOptions(**taken("root", "host", "sudo", "interval_s"), overrides=chosen)
+        source = SourceOptions(**taken("root", "host", "sudo", "servers", "interval_s"), overrides=chosen)
         return command(*args, source=source, **given)
 
     return gather

@@ -85,7 +85,7 @@ def _of_board(root: Path | None, host: str | None, mode: str | None, clock: floa
     from jettop.specs.overrides import Overrides
 
     analyst = Analyst(Overrides(mode=mode))
-    with closing(iter(open_board(SourceOptions(root, host), reports=False))) as samples:
+    with closing(iter(open_board(SourceOptions(root, host), work=False))) as samples:
         readings = analyst.add(next(samples)).readings
     setup = analyst.setup
     if setup.device is None:

@@ -19,7 +19,7 @@ def examine(
     options: SourceOptions, capture_to: Path | None = None, announce: Callable[[], None] = lambda: None
 ) -> list[Diagnosis]:
     """`announce` is called before the seconds that the comparison with tegrastats takes."""
-    source = open_board(replace(options, interval_s=trial.FRAME_S))
+    source = open_board(replace(options, interval_s=trial.FRAME_S, servers=("none",)))
     earlier_stat = source.decoder.discovered.get(STAT)
     with closing(iter(source)) as samples:
         settled = settle(source, samples)

@@ -60,7 +60,7 @@ def bench(options: SourceOptions, on_progress: OnProgress) -> Bench:
 def _start_sampling(options: SourceOptions, stack: ExitStack) -> Sampler | None:
     """None on a machine that is no Jetson, whose GPU can still be timed."""
     try:
-        source = open_board(replace(options, interval_s=DEFAULT_INTERVAL_S), reports=False)
+        source = open_board(replace(options, interval_s=DEFAULT_INTERVAL_S), work=False)
     except NoBoardError:
         if options.root:
             raise

@@ -21,7 +21,7 @@ from jettop.analysis.analyst import BRIEF_HISTORY, Analyst
 from jettop.analysis.energy import EnergyMeter
 from jettop.analysis.setup import Setup
 from jettop.model import facts as fact
-from jettop.model.errors import JettopError
+from jettop.model.errors import JettopError, MisuseError
 from jettop.model.metrics import TOTAL
 from jettop.model.sample import Draft, Sample
 from jettop.model.timeline import Timeline
@@ -40,6 +40,8 @@ from jettop.workloads.benchmarks.output import Output, is_benchmark
 from jettop.workloads.benchmarks.result import with_ops
 from jettop.workloads.live import LiveWork
 from jettop.workloads.reports import LocalReports, Report, ReportReader
+from jettop.workloads.servers.machine import ThisMachine
+from jettop.workloads.servers.origin import Servers, parse_urls
 
 if TYPE_CHECKING:
     from jettop.analysis.summary import Summary
@@ -65,7 +67,7 @@ class Request:
 def run(request: Request, options: SourceOptions) -> tuple[RunReport, Ending]:
     """Whatever can be refused is refused before the command starts."""
     options = replace(options, interval_s=options.interval_s or DEFAULT_INTERVAL_S)
-    source = open_board(options, reports=False)
+    source = open_board(options, work=False)
     output = Output() if is_benchmark(request.command) else None
     with ExitStack() as stack:
         stack.callback(source.stop)
@@ -78,7 +80,7 @@ def run(request: Request, options: SourceOptions) -> tuple[RunReport, Ending]:
         work.begin()
         on_output = output.feed if output else None
         ending = run_child(request.command, work.environment, on_start=sampler.begin, on_output=on_output)
-        timeline = sampler.end(ending.ended, work.known_at_end)
+        timeline = sampler.end(ending.ended, work.known_at_end, work.finish)
     # Not before now: NumPy would be holding the board's RAM throughout the run.
     from jettop.analysis.summary import summarise
     from jettop.outputs.run import RunReport
@@ -106,11 +108,26 @@ class CommandWork:
         self._own: Report | None = None  # the latest report of the command itself
         self._problems: list[str] = []
         self._reports = LocalReports(options.interval_s or DEFAULT_INTERVAL_S, ReportReader(self._label))
-        self._live = LiveWork(self._reports)
+        is_told = bool(request.items or output)
+        urls = parse_urls(options.servers)
+        if is_told and urls and options.servers:
+            raise MisuseError("--server and the command's own items both give the work; use one")
+        self._servers = Servers(
+            ThisMachine(),
+            [] if is_told else urls,
+            options.interval_s or DEFAULT_INTERVAL_S,
+            self._label_served,
+        )
+        self._live = LiveWork(self._reports, self._servers)
+        self._is_served = False
 
     def begin(self) -> None:
         """What was done until now is not the command's."""
-        self._live.add_to(Draft())
+        self._servers.wait()
+        self._live.add_to(Draft({"gpu.load_pct": 0.0}))
+
+    def finish(self) -> None:
+        self._servers.finish()
 
     def add_to(self, draft: Draft) -> None:
         self._live.add_to(draft)
@@ -149,7 +166,9 @@ class CommandWork:
 
     def notes(self, summary: Summary) -> list[str]:
         notes = list(self._problems)
-        if summary.workload and not (self._request.items or self._output or self._own):
+        if summary.workload and self._is_served and not self._own:
+            notes.append("The server's counts include the requests of any other client.")
+        elif summary.workload and not (self._request.items or self._output or self._own):
             notes.append(
                 "The workload reported from outside the command's environment, and may be another's."
             )
@@ -159,7 +178,7 @@ class CommandWork:
 
     def _how_to_count(self, summary: Summary) -> str | None:
         request, workload = self._request, summary.workload
-        if workload and workload.ops_per_s is None:
+        if workload and workload.ops_per_s is None and not self._is_served:
             why = f"Not counted: {listed(workload.uncounted)}. " * workload.at_least
             has_onnx = not request.count or "ONNX" in why
             return f"{why}For its operations, give {'--onnx MODEL or ' * has_onnx}--ops-per-item N."
@@ -175,7 +194,24 @@ class CommandWork:
         return None
 
     def close(self) -> None:
+        self._servers.close()
         self._reports.close(self._prefix)
+
+    def _label_served(self, work: Work) -> Work | None:
+        """A server is another program, like those that `_label` ranks lower."""
+        if self._own:
+            return None
+        self._is_served = True
+        if ops_per_item := self._request.ops_per_item:
+            rates = work.rates
+            per_s = (
+                None if rates.items_per_s is None else rates.items_per_s + (rates.prompt_tokens_per_s or 0)
+            )
+            work = work._replace(
+                ops=(work.items + (work.prompt_tokens or 0)) * ops_per_item,
+                smoothed=rates._replace(ops_per_s=per_s and per_s * ops_per_item),
+            )
+        return work._replace(workload=structs.replace(work.workload, rank=1, precision=self._chosen))
 
     def _label(self, file_name: str, report: Report) -> tuple[Report, int] | None:
         """Other programs on the board count only until the command is seen to report, or is to be counted."""
@@ -245,10 +281,16 @@ class Sampler:
             self._began_s = started - self._origin
             self._write(self._moved_to(self._began_s))
 
-    def end(self, ended: float, known_at_end: Callable[[Timeline], list[Work]]) -> Timeline:
+    def end(
+        self,
+        ended: float,
+        known_at_end: Callable[[Timeline], list[Work]],
+        settle: Callable[[], None] = lambda: None,
+    ) -> Timeline:
         """The whole run. Its last row repeats the latest readings, and has the rest of the work."""
         with self._news:
             self._ended = True
+            settle()
             assert self._latest is not None
             last = self._with_work(self._moved_to(max(ended - self._origin, self._latest.time_s)))
         self._source.stop()
@@ -305,7 +347,7 @@ class Sampler:
         return Sample(time_s, readings if is_fresh else {}, timestamp, latest.facts)
 
     def _with_work(self, sample: Sample) -> Sample:
-        self._add_work(draft := Draft())
+        self._add_work(draft := Draft(dict(sample.readings)))
         late_s = time.monotonic() - self._origin - sample.time_s
         work = [
             each._replace(start_s=each.start_s + late_s, end_s=each.end_s + late_s) for each in draft.work

@@ -33,6 +33,7 @@ class SourceOptions:
     follow: bool = False
     piped: bool = False  # live text on standard input
     demo: str | None = None  # a scenario
+    servers: tuple[str, ...] = ()  # what --server gave
     interval_s: float | None = None  # for a log, only if it has no timestamps
     overrides: Overrides = field(default_factory=Overrides)
 
@@ -42,6 +43,10 @@ def open_source(options: SourceOptions) -> Source[Sample | Timeline]:
     if options.file is not None:
         return open_log(options, live=True)
     if options.piped:
+        if set(options.servers) - {"none"}:
+            raise MisuseError(
+                "--server needs a board that jettop reads itself, and not piped text; try 'jettop ssh'"
+            )
         from jettop.sources.logs import PipeSource
 
         return PipeSource(0, options.interval_s)
@@ -54,10 +59,10 @@ def open_source(options: SourceOptions) -> Source[Sample | Timeline]:
     return open_board(options)
 
 
-def open_board(options: SourceOptions, *, reports: bool = True, power_only: bool = False) -> BoardSource:
+def open_board(options: SourceOptions, *, work: bool = True, power_only: bool = False) -> BoardSource:
     """Raises NoBoardError at once where there is no sign of a Tegra.
 
-    A local board can be read without its workload `reports`, or with `power_only`, which starts no process.
+    A local board can be read without its `work`, or with `power_only`, which starts no process.
     """
     interval_s = options.interval_s or DEFAULT_INTERVAL_S
     if options.host is None:
@@ -65,7 +70,7 @@ def open_board(options: SourceOptions, *, reports: bool = True, power_only: bool
             raise MisuseError(f"--sudo goes with --ssh; on the board itself, run {SUDO_JETTOP}")
         from jettop.sources.board.opening import open_local
 
-        return open_local(options.root, interval_s, reports=reports, power_only=power_only)
+        return open_local(options.root, interval_s, options.servers, work=work, power_only=power_only)
     if options.root is not None:
         raise MisuseError("--root and --ssh name two boards; give one")
     from jettop.sources.remote.source import RemoteSource

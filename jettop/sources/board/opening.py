@@ -2,10 +2,11 @@
 
 import os
 import shutil
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from jettop.model.errors import JettopError
+from jettop.model.errors import JettopError, MisuseError
 from jettop.model.sample import Draft
 from jettop.sources.board.files import Files
 from jettop.sources.board.local import LocalFiles
@@ -18,13 +19,21 @@ THIS_MACHINE = Path("/")
 
 
 def open_local(
-    root: Path | None, interval_s: float, *, reports: bool = True, power_only: bool = False
+    root: Path | None,
+    interval_s: float,
+    servers: Sequence[str] = (),
+    *,
+    work: bool = True,
+    power_only: bool = False,
 ) -> BoardSource:
     kind, name = _kind_of(root), "this board" if root is None else str(root)
     if power_only:
         return BoardSource(kind, name, interval_s, _files(root, interval_s, 0.0), readers=power_readers)
+    if kind == "capture" and set(servers) - {"none"}:
+        raise MisuseError(f"--server needs a live board, and {name} is a capture")
+    workloads = [_work(interval_s, servers)] if work and kind != "capture" else []
     files = _files(root, interval_s)
-    source = BoardSource(kind, name, interval_s, files, _supplements(kind, interval_s, reports))
+    source = BoardSource(kind, name, interval_s, files, [*_supplements(kind, interval_s), *workloads])
     if kind == "board" and (program := shutil.which("tegrastats")):
         from jettop.sources.board.tegrastats import LocalChild
 
@@ -57,19 +66,22 @@ def _files(root: Path | None, interval_s: float, first_s: float = FIRST_FRAME_S)
     return capture.CaptureFiles(capture.load(root), interval_s)
 
 
-def _supplements(kind: Kind, interval_s: float, reports: bool) -> list[Supplement]:
-    if kind == "capture":
-        return []
+def _work(interval_s: float, servers: Sequence[str]) -> Supplement:
     from jettop.workloads.live import LiveWork
     from jettop.workloads.reports import LocalReports
+    from jettop.workloads.servers.machine import ThisMachine
+    from jettop.workloads.servers.origin import Servers, parse_urls
 
-    workloads: list[Supplement] = [LiveWork(LocalReports(interval_s))] if reports else []
-    if kind == "root":
-        return workloads
+    return LiveWork(Servers(ThisMachine(), parse_urls(servers), interval_s), LocalReports(interval_s))
+
+
+def _supplements(kind: Kind, interval_s: float) -> list[Supplement]:
+    if kind != "board":
+        return []
     from jettop.sources.board.tegrastats import LocalChild, Tegrastats
     from jettop.sources.board.thor import Nvml
 
     supplements: list[Supplement] = [Nvml()]
     if program := shutil.which("tegrastats"):
         supplements.append(Tegrastats(partial(LocalChild, program), interval_s, is_root=os.geteuid() == 0))
-    return [*supplements, *workloads]
+    return supplements

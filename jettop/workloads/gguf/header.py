@@ -43,8 +43,9 @@ def read_file(path: str, offset: int, size: int) -> bytes:
     """A `ReadAt` for this machine."""
     if "\0" in path or not stat.S_ISREG(os.stat(path).st_mode):  # to open a device may start it
         raise OSError("not a regular file")
-    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as file:
-        return os.pread(file.fileno(), size, offset)
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        file.seek(offset)
+        return file.read(size)
 
 
 def read_header(path: str | os.PathLike[str], read: ReadAt = read_file) -> Header:

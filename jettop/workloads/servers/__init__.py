@@ -1,0 +1,1 @@
+"""Language models' servers, found among a board's processes and read from outside."""
