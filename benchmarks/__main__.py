@@ -52,7 +52,7 @@ def main(names, runs, seconds, rig):
 
 def _use_defaults(home):
     """The user's settings, colours and workloads must not change what is measured."""
-    for name in ("NO_COLOR", "PYTHONDONTWRITEBYTECODE"):
+    for name in ("NO_COLOR", "PYTHONDONTWRITEBYTECODE", "JETTOP_SERVER"):
         os.environ.pop(name, None)
     os.environ.update(COLORTERM="truecolor", XDG_CONFIG_HOME=f"{home}/config", JETTOP_RUN_DIR=f"{home}/run")
 

@@ -11,7 +11,7 @@ from benchmarks.tables import compared, comparison
 from jettop.ui.pages import PAGES
 
 NEEDS_BOARD = True
-_SLEEPERS = 1000
+SLEEPERS = 1000
 # The measurement starts only once the page's own words show, which proves that the key arrived.
 _SIGNS = {
     "GPU": "─ Engines",
@@ -33,7 +33,7 @@ def run(bench):
     }
     # Scans of many processes dominate, so the window must hold several.
     longer = partial(pages["Processes"], seconds=3 * bench.seconds)
-    pages[f"Processes, with {_SLEEPERS:,} more asleep"] = partial(_crowded, longer)
+    pages[f"Processes, with {SLEEPERS:,} more asleep"] = partial(crowded, longer)
     unlike_jtop = {
         "Overview at 200×50": partial(watch, JETTOP, HAS_DATA, size="200x50"),
         "Overview with `--interval 100ms`": partial(watch, [*JETTOP, "--interval", "100ms"], HAS_DATA),
@@ -53,9 +53,9 @@ def run(bench):
     )
 
 
-def _crowded(measure):
+def crowded(measure):
     with ExitStack() as sleepers:
-        for _ in range(_SLEEPERS):
+        for _ in range(SLEEPERS):
             sleeper = sleepers.enter_context(subprocess.Popen(["sleep", "3600"]))
             sleepers.callback(sleeper.kill)
         return measure()

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Mapping
 from contextlib import suppress
+from time import monotonic
 
 import msgspec
 
@@ -107,7 +107,7 @@ class LlamaServer:
         if props.is_sleeping:
             self._rest_s = self._rests_until = 0.0
             return Progress(working=False)
-        if time.monotonic() < self._rests_until and not final:
+        if monotonic() < self._rests_until and not final:
             return None
         slots, metrics = self._look()
         if self._ledger.has_restarted(slots, metrics):
@@ -119,7 +119,7 @@ class LlamaServer:
         working = any(slot.is_processing for slot in slots) or bool(metrics and metrics.requests_processing)
         if self._process is None:  # ever longer rests let it fall asleep
             self._rest_s = 0.0 if working or tally.generated else max(_FIRST_REST_S, 2 * self._rest_s)
-            self._rests_until = time.monotonic() + self._rest_s
+            self._rests_until = monotonic() + self._rest_s
         counts, self._counts = self._counts, True
         if not (counts and (tally.prompts or tally.generated)):
             return Progress(working)
@@ -142,7 +142,7 @@ class LlamaServer:
             return None
         if not {"prompt_tokens_total", "tokens_predicted_total"} <= (totals := _totals(reply)).keys():
             raise OSError(MALFORMED)
-        return Metrics(**totals)
+        return Metrics(**{name: round(value, 3 * ("seconds" in name)) for name, value in totals.items()})
 
     def _look(self) -> tuple[list[Slot], Metrics | None]:
         """A prompt that ends between the two replies would be in the slots, and not yet in the metrics."""
@@ -216,7 +216,7 @@ class LlamaServer:
         )
         if change:
             if change.tokens_predicted_total:
-                self._step_s = change.tokens_predicted_seconds_total / change.tokens_predicted_total
+                self._step_s = change.tokens_predicted_seconds_total / change.tokens_predicted_total or None
             generation_s = self._step_s and self._step_s * tally.steps
             progress = progress._replace(prompt_s=change.prompt_seconds_total, generation_s=generation_s)
         if (model := self._model) is None:

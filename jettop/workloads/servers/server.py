@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from math import isfinite
 from typing import Annotated, NamedTuple, Protocol, TypeVar
 
 import msgspec
@@ -13,6 +12,7 @@ Reply = TypeVar("Reply")
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
 MALFORMED = "its reply is malformed"
 LONGEST_NAME = 60
+_LARGEST_TOTAL = 1e30
 
 
 class Progress(NamedTuple):
@@ -70,7 +70,7 @@ def totals_reader(prefix: str, *names: str) -> Callable[[bytes], dict[str, float
                 value = float(figure)
             except ValueError:
                 raise OSError(MALFORMED) from None
-            if not (isfinite(value) and value >= 0):
+            if not 0 <= value <= _LARGEST_TOTAL:
                 raise OSError(MALFORMED)
             found[name.decode()] = found.get(name.decode(), 0.0) + value
         return found

@@ -6,8 +6,9 @@ one's tokens only when it ends, and never if it is cancelled. Each is a lower bo
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from math import ceil
+from operator import attrgetter
 from statistics import fmean
 from typing import NamedTuple
 
@@ -31,12 +32,16 @@ class Slot(msgspec.Struct):
     speculative: bool = False
     next_token: tuple[NextToken] | NextToken = NextToken()
     # Only builds from May 2026 on have these.
-    n_prompt_tokens: Count = 0  # the whole context, with what has been generated
+    n_prompt_tokens: Count = 0  # the whole context, with all but the last generated token
     n_prompt_tokens_processed: Count | None = None
 
     @property
     def token(self) -> NextToken:
         return self.next_token[0] if isinstance(self.next_token, tuple) else self.next_token
+
+    @property
+    def prompt(self) -> int:
+        return max(0, self.n_prompt_tokens + 1 - self.token.n_decoded)
 
 
 class Metrics(NamedTuple):
@@ -62,13 +67,12 @@ class Run(NamedTuple):
     times: float = 1
 
 
-@dataclass
-class Tally:
+class Tally(NamedTuple):
     """What was done between two looks."""
 
-    steps: float = 0.0
-    prompts: list[Run] = field(default_factory=list)
-    generated: list[Run] = field(default_factory=list)
+    steps: float
+    prompts: list[Run]
+    generated: list[Run]
 
 
 def tokens_in(runs: list[Run]) -> float:
@@ -79,12 +83,21 @@ def tokens_in(runs: list[Run]) -> float:
 class _Request:
     task: int
     decoded: int = 0
+    made: int = 0  # since the look before
     prompt: float = 0.0  # its whole length, with the part that was cached
     is_open: bool = True
 
     @property
     def context(self) -> float:
         return self.prompt + self.decoded
+
+    def follow(self, slot: Slot) -> bool:
+        """True if it has made tokens."""
+        self.made = max(0, slot.token.n_decoded - self.decoded)
+        self.decoded, self.is_open = self.decoded + self.made, slot.is_processing
+        if slot.n_prompt_tokens:
+            self.prompt = slot.prompt
+        return self.made > 0
 
 
 class Ledger:
@@ -117,94 +130,91 @@ class Ledger:
         """The metrics were read just before the slots."""
         change = None if metrics is None else metrics.since(self.metrics)
         begun = self.begun(slots) if change is None or change.prompt_tokens_total else []
-        earlier = {slot.id: self._requests[slot.id] for slot in begun if slot.id in self._requests}
+        replaced = [self._requests[slot.id] for slot in begun if slot.id in self._requests]
+        cut_off = [request for request in replaced if request.is_open]
         self._requests |= {slot.id: _Request(slot.id_task) for slot in begun}
         self._slots = {slot.id: slot for slot in slots}
-        live = [(slot, self._requests[slot.id]) for slot in slots if self._holds_its_request(slot)]
-        made = [max(0, slot.token.n_decoded - request.decoded) for slot, request in live]
-        unseen = self._unseen(sum(made), [slot for slot, _ in live], metrics)
-        cut_off = [request for request in earlier.values() if request.is_open]
-        for (slot, request), tokens in zip(live, made, strict=True):
-            request.decoded, request.is_open = request.decoded + tokens, slot.is_processing
+        held = [slot for slot in slots if self._holds_its_request(slot)]
+        moved = [request for slot in held if (request := self._requests[slot.id]).follow(slot)]
+        unseen = self._unseen(sum(request.made for request in moved), held, metrics)
+        missed = _missed_requests(unseen, cut_off, begun)
 
-        tally = Tally(max(made, default=0) if change is None else change.n_decode_total)
-        missed = self._missed_requests(unseen, cut_off, begun)
-        longest = self._longest_if_new(metrics)
-        if change is None:
-            tally.prompts = [self._stated_prompt(slot) for slot in begun if slot.n_prompt_tokens_processed]
-        elif change.prompt_tokens_total:
-            tally.prompts = self._shared_prompts(change.prompt_tokens_total, begun, missed, longest, earlier)
-        if longest and not missed and any(made):  # it tells how much of a growing conversation was cached
-            request = max((each for (_, each), n in zip(live, made, strict=True) if n), key=_context_of)
-            request.prompt = max(request.prompt, longest + 1 - request.decoded)
-        for (slot, request), tokens in zip(live, made, strict=True):
-            if slot.n_prompt_tokens > request.decoded:
-                request.prompt = slot.n_prompt_tokens - request.decoded
-            tally.generated += [Run(tokens, request.context - tokens)] * (tokens > 0)
-        if unseen:
-            times = missed + len(cut_off) or 1
-            context = fmean(map(_context_of, cut_off)) if cut_off and not missed else self._usual_prompt
-            tally.generated.append(Run(unseen / times, context, times))
-        if metrics and (tally.prompts or tally.generated):
+        # A context that is longer than any before it is one of those that moved, unless some went unseen.
+        longest_before, self._longest = self._longest, metrics.n_tokens_max if metrics else 0.0
+        longest = self._longest + 1 if self._longest > longest_before and moved and not unseen else 0.0
+        prompts = [_stated_prompt(slot) for slot in begun if slot.n_prompt_tokens_processed]
+        if change and change.prompt_tokens_total > tokens_in(prompts):
+            new = [] if prompts else [self._requests[slot.id] for slot in begun]
+            is_news = longest > max((request.context for request in moved if request.prompt), default=0)
+            rest = change.prompt_tokens_total - tokens_in(prompts)
+            prompts += self._share_out(rest, new, missed, longest * is_news, replaced)
+        elif change and change.prompt_tokens_total < tokens_in(prompts):  # the next look has the rest
+            prompts = self._share_out(change.prompt_tokens_total, [], len(prompts), 0, [])
+        if longest:  # this tells how much of a growing conversation was cached
+            request = max(moved, key=attrgetter("context"))
+            request.prompt = max(request.prompt, longest - request.decoded)
+
+        generated = [Run(request.made, request.context - request.made) for request in moved]
+        generated += self._spread_out(unseen, missed, cut_off) if unseen else []
+        if metrics and (prompts or generated):
             self.metrics = metrics
-        return tally
+        steps = change.n_decode_total if change else max((request.made for request in moved), default=0)
+        return Tally(steps, prompts, generated)
 
     def _holds_its_request(self, slot: Slot) -> bool:
         return slot.id in self._requests and self._requests[slot.id].task == slot.id_task
 
-    def _unseen(self, seen: float, live: list[Slot], metrics: Metrics | None) -> float:
+    def _unseen(self, seen: float, held: list[Slot], metrics: Metrics | None) -> float:
         """The tokens of requests that had left their slots before we looked."""
         self._tokens += seen
         if metrics is None:
             return 0.0
-        by_metrics = metrics.tokens_predicted_total + sum(s.token.n_decoded for s in live if s.is_processing)
+        by_metrics = metrics.tokens_predicted_total + sum(s.token.n_decoded for s in held if s.is_processing)
         unseen = max(0.0, by_metrics - self._tokens)
         is_at_rest = not metrics.requests_processing and not seen
         self._tokens = by_metrics if is_at_rest else self._tokens + unseen
         return unseen
 
-    def _missed_requests(self, unseen: float, cut_off: list[_Request], begun: list[Slot]) -> int:
-        """How many were never seen at all, if they were as long as those that are."""
-        ended = [slot.token.n_decoded for slot in begun if not slot.is_processing]
-        lengths = ended or [slot.token.n_decoded + max(0, slot.token.n_remain) for slot in begun]
-        if not (unseen and lengths):
-            return 0
-        requests = (unseen + sum(request.decoded for request in cut_off)) / fmean(lengths)
-        return max(0 if cut_off else 1, round(requests) - len(cut_off))
+    def _spread_out(self, unseen: float, missed: int, cut_off: list[_Request]) -> list[Run]:
+        """Unseen tokens end the requests that were cut off from our sight, and make up the missed ones."""
+        if not (missed or cut_off):
+            longest_reply = max(1, self._longest + 1 - self._usual_prompt) if self._longest else unseen
+            missed = ceil(unseen / longest_reply)
+        length = (unseen + sum(request.decoded for request in cut_off)) / (missed + len(cut_off))
+        whole = min(unseen, missed * length)
+        tails = [Run((unseen - whole) / len(cut_off), request.context) for request in cut_off]
+        return [Run(whole / missed, self._usual_prompt, missed), *tails] if missed else tails
 
-    def _longest_if_new(self, metrics: Metrics | None) -> float:
-        before, self._longest = self._longest, metrics.n_tokens_max if metrics else 0.0
-        return self._longest if self._longest > before else 0.0
-
-    def _stated_prompt(self, slot: Slot) -> Run:
-        tokens = slot.n_prompt_tokens_processed or 0
-        return Run(tokens, max(0, slot.n_prompt_tokens - slot.token.n_decoded - tokens))
-
-    def _shared_prompts(
-        self, tokens: float, begun: list[Slot], missed: int, longest: float, earlier: dict[int, _Request]
+    def _share_out(
+        self, tokens: float, new: list[_Request], missed: int, longest: float, replaced: list[_Request]
     ) -> list[Run]:
-        """Older builds give only the sum of the prompts. They share it alike, but for the longest yet."""
-        runs = [self._stated_prompt(slot) for slot in begun if slot.n_prompt_tokens_processed]
-        runs = runs if tokens_in(runs) <= tokens else []
-        waiting = [self._requests[slot.id] for slot in begun if not runs]
-        tokens -= tokens_in(runs)
-        count = max(len(waiting) + missed, ceil(tokens / (self._longest or tokens or 1)))
-        if waiting and longest and not missed:
-            top = longest + 1 - max(request.decoded for request in waiting)
-            others = [each.context for each in self._requests.values() if each.prompt and each.is_open]
-            if top >= tokens / count and longest > max(others, default=0) and tokens > count:
-                processed = min(top, tokens - count + 1)
-                waiting.pop(0).prompt = top
-                runs, tokens, count = [Run(processed, top - processed)], tokens - processed, count - 1
-        if tokens and count:
+        """Where only the sum of the prompts is known, they share it alike, but for the longest yet."""
+        runs, count = [], max(len(new) + missed, ceil(tokens / max(self._longest or tokens, 1)))
+        top = longest - max((request.decoded for request in new), default=longest)
+        if tokens > count and top >= tokens / count:
+            processed = min(top, tokens - count + 1)
+            new.pop().prompt = top
+            runs, tokens, count = [Run(processed, top - processed)], tokens - processed, count - 1
+        if count:
             # A prompt that is cached whole still has its last token worked through.
-            repeated = fmean([request.prompt for request in earlier.values()] or [self._usual_prompt])
+            repeated = fmean([request.prompt for request in replaced] or [self._usual_prompt])
             runs.append(Run(tokens / count, max(0.0, repeated - 1) if tokens == count else 0, count))
-            for request in waiting:
-                request.prompt = runs[-1].tokens + runs[-1].context
         self._usual_prompt = runs[-1].tokens + runs[-1].context
+        for request in new:
+            request.prompt = self._usual_prompt
         return runs
 
 
-def _context_of(request: _Request) -> float:
-    return request.context
+def _missed_requests(unseen: float, cut_off: list[_Request], begun: list[Slot]) -> int:
+    """How many were never seen at all, if they were as long as those that are."""
+    ended = [slot.token.n_decoded for slot in begun if not slot.is_processing]
+    lengths = ended or [slot.token.n_decoded + max(0, slot.token.n_remain) for slot in begun]
+    if not (unseen and lengths):
+        return 0
+    requests = (unseen + sum(request.decoded for request in cut_off)) / fmean(lengths)
+    return max(0 if cut_off else 1, round(requests) - len(cut_off))
+
+
+def _stated_prompt(slot: Slot) -> Run:
+    tokens = slot.n_prompt_tokens_processed or 0
+    return Run(tokens, max(0, slot.prompt - tokens))

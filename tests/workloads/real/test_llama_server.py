@@ -117,6 +117,7 @@ LOADS = {
     "short in one slot": (["-np", "1"], [[(200, 20)]] * 30, False),
     "a chat, whose past is cached": ([], [[(300, 200)], [(50, 200)], [(50, 200)]], True),
     "no slots": (["--no-slots"], [[(300, 200)]] * 3, False),
+    "no slots, and short": (["--no-slots"], [[(60, 12)]] * 40, False),
 }
 
 
