@@ -66,7 +66,7 @@ def run(request: Request, options: SourceOptions) -> tuple[RunReport, Ending]:
     """Whatever can be refused is refused before the command starts."""
     options = replace(options, interval_s=options.interval_s or DEFAULT_INTERVAL_S)
     source = open_board(options, reports=False)
-    output = Output() if is_benchmark(request.command) else None
+    output = Output(request.command) if is_benchmark(request.command) else None
     with ExitStack() as stack:
         stack.callback(source.stop)
         work = stack.enter_context(closing(CommandWork(request, output, options)))

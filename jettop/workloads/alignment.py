@@ -1,5 +1,7 @@
 """Finds when in a log a benchmark's tests ran, and adds them to it as work."""
 
+from __future__ import annotations
+
 import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -19,6 +21,11 @@ SHORTEST_MEASURABLE_S = 2.0  # the power sensor smooths over about 0.6 s
 _BUSY_PCT = 10.0
 _MOSTLY = 0.9
 _ZONE_STEP_S, _FARTHEST_ZONE = 900, 56  # time zones lie whole quarter hours from UTC, up to 14 h
+_UNSEEN = "Neither the output nor the GPU's load shows when some tests ended, so"
+_NOT_PLACED = f"{_UNSEEN} they have no energy per item. 'jettop run' times each test itself."
+_PARTLY_PLACED = (
+    f"{_UNSEEN} their energy and totals cover only the time in which they were sure to be running."
+)
 
 
 Interval = tuple[float, float]  # on a timeline's own `time_s`
@@ -52,23 +59,25 @@ def as_work(timeline: Timeline, benchmark: Benchmark, precision: str | None) -> 
             result.sm_count,
             rank=0 if test == lead else 1 + test,
             timed=interval is not None,
+            weight_bits=result.weight_bits,
             latency_s=result.latency_s,
             notes=(*notes, *_notes(result, interval, stated)),
         )
         start_s, end_s = interval or (last_s - 1, last_s)  # only their distance counts, if it is not timed
         start_s, end_s = round(start_s - last_s, 4), round(end_s - last_s, 4)  # as a recording keeps them
         items = result.items_per_s * (end_s - start_s)
-        ops = items * result.ops_per_item if result.ops_per_item else None
-        records.append(Work(workload, start_s, end_s, items, ops))
+        each = result.ops_per_item, result.prompt_share, result.bytes_per_item and result.bytes_per_item / 1e9
+        ops, prompt_tokens, gigabytes = (amount and items * amount for amount in each)
+        records.append(Work(workload, start_s, end_s, items, ops, prompt_tokens, gigabytes))
     return records
 
 
 def _notes(result: Result, interval: Interval | None, precision: str | None) -> list[str]:
     notes = [*result.notes]
-    if precision is None:
+    if precision is None and result.engine == "gpu":
         notes.append("The output does not state the precision, so the gauge's is assumed (--precision).")
     if result.ops_per_item is None:
-        notes.append("For measured FLOPS, give --ops-per-item or --onnx.")
+        notes.append(result.why_no_ops)
     if interval and (length_s := interval[1] - interval[0]) < SHORTEST_MEASURABLE_S:
         length = format_duration(length_s)
         notes.append(
@@ -96,11 +105,29 @@ def _locate(timeline: Timeline, benchmark: Benchmark) -> tuple[list[Interval | N
     intervals, notes, shift_s = [], [], shifts.pop()
     for result in benchmark:
         section = result.section
-        found = (part.interval(section, shift_s) for part in log if section and part.covers(section, shift_s))
-        intervals.append(next(found, None))
-        if section and not intervals[-1]:
-            notes.append(f"No sample falls in the timed section of {printable(result.name)}.")
-    return intervals, notes
+        part = next((part for part in log if section and part.covers(section, shift_s)), None)
+        interval, note = _place(result, section, part, shift_s) if section else (None, "")
+        intervals.append(interval)
+        if note:
+            notes.append(note)
+    return intervals, list(dict.fromkeys(notes))
+
+
+def _place(
+    result: Result, section: Section, part: _Stretch | None, shift_s: float
+) -> tuple[Interval | None, str]:
+    """Where the end is neither shown nor to be guessed, only what the section covers in any case is used."""
+    nowhere = f"No sample falls in the timed section of {printable(result.name)}."
+    if part is None:
+        return None, nowhere
+    length_s, doubt_s, note = section.length_s, section.latest_end - section.earliest_end, ""
+    end = part.end_of_work(section, shift_s) if doubt_s and result.engine != "cpu" else None
+    if end is None and doubt_s and not section.guess:
+        end, length_s, note = section.earliest_end + shift_s, length_s - doubt_s, _PARTLY_PLACED
+        if length_s < SHORTEST_MEASURABLE_S:
+            return None, _NOT_PLACED
+    interval = part.interval(end or section.likely_end + shift_s, length_s)
+    return interval, note if interval else nowhere
 
 
 class _Stretch:
@@ -117,14 +144,13 @@ class _Stretch:
         middle = section.likely_end + shift_s - section.length_s / 2
         return self.first - 0.5 <= middle <= self.last + 0.5
 
-    def interval(self, section: Section, shift_s: float) -> Interval | None:
-        end = self._end_of_work(section, shift_s) or section.likely_end + shift_s
-        if not (rows := self._between(end - section.length_s, end)):
+    def interval(self, end: float, length_s: float) -> Interval | None:
+        if not (rows := self._between(end - length_s, end)):
             return None
         end_s = self._timeline.time_s[rows[-1]] + end - self._timeline.timestamp[rows[-1]]
-        return end_s - section.length_s, end_s
+        return end_s - length_s, end_s
 
-    def _end_of_work(self, section: Section, shift_s: float) -> float | None:
+    def end_of_work(self, section: Section, shift_s: float) -> float | None:
         """When the GPU fell idle after being busy for the whole length, if the stamps allow that moment."""
         loads, stamps = self._timeline.columns.get("gpu.load_pct"), self._timeline.timestamp
         if loads is None:

@@ -182,7 +182,7 @@ def test_trtexec_is_copied_through_and_timed(run, tmp_path):
 @pytest.mark.parametrize("form", ["md", "json"])
 def test_llama_bench_without_a_section_in_the_run_has_rates_only(run, tmp_path, form):
     (tmp_path / "text").write_text(llama(form))
-    done, report = run(script(tmp_path / "llama-bench", f"cat {tmp_path}/text"))
+    done, report = run("--ops-per-item", "3G", script(tmp_path / "llama-bench", f"cat {tmp_path}/text"))
     assert done.stdout == llama(form)
     assert [test["ops_per_s"] for test in report["workloads"]] == [256 * 3e9, 32 * 3e9]
     assert report["workload"]["energy_per_item_j"] is None

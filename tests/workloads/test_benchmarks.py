@@ -113,8 +113,8 @@ def test_llama_bench_in_each_format(form):
     timeline = log((5.3, 13.3, 20), (13.5, 25.6, 16))
     summary = attach(timeline, f'init: found 1 device\n{llama(form)}\n\nbuild: 1234 "x"\n')
     assert [(test.name, test.items_per_s, test.ops_per_s) for test in summary.workloads] == [
-        ("tiny 1B Q4_0 pp512", 256, 256 * 3e9),
-        ("tiny 1B Q4_0 tg128", 32, 32 * 3e9),
+        ("tiny 1B Q4_0 pp512", 256, None),
+        ("tiny 1B Q4_0 tg128", 32, None),
     ]
     assert summary.workload == summary.workloads[1]
     joules = [20 / 256, 16 / 32] if form.startswith("json") else [None, None]
@@ -132,11 +132,6 @@ def test_a_delay_before_the_test_is_not_counted():
 
 def test_an_interrupted_llama_bench_gives_its_finished_tests():
     assert [result.items_per_s for result in parse(llama("json")[:-40])] == [256]
-
-
-@pytest.mark.parametrize(("model", "ops"), [("bigmoe 30B.A3B Q4_0", 6e9), ("big 8x7B Q4_0", None)])
-def test_idle_experts_are_not_counted(model, ops):
-    assert parse(llama("md").replace("tiny 1B Q4_0", model))[0].ops_per_item == ops
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,14 @@
 
 import codecs
 import os
+import time
 from collections.abc import Sequence
+from itertools import dropwhile
 from pathlib import Path
 
 from jettop.model.errors import JettopError
 from jettop.workloads.benchmarks import llama_bench, trtexec
-from jettop.workloads.benchmarks.result import Benchmark, Result, with_ops
+from jettop.workloads.benchmarks.result import Benchmark, Origin, Result, with_ops
 
 MAX_MIB = 16  # leaving out trtexec's verbose lines; a real run has some 15 kB
 MAX_LINES = 100_000
@@ -23,21 +25,26 @@ def is_benchmark(command: Sequence[str]) -> bool:
 class Output:
     """What a benchmark has printed so far, less the verbose lines that are not about sparse layers."""
 
-    def __init__(self) -> None:
+    def __init__(self, command: Sequence[str] = (), folder: str = "") -> None:
+        """Give the command that is about to run, or the folder of a saved output."""
+        self._command, self._folder, self._started = command, folder, time.time()
         self._kept = bytearray()
         self._unfinished = b""
-        self._lines = 0
+        self._arrivals = [self._started]  # of the first byte of each line, the unfinished one too
 
     @property
     def overflowed(self) -> bool:
-        return len(self._kept) + len(self._unfinished) > MAX_MIB << 20 or self._lines > MAX_LINES
+        return len(self._kept) + len(self._unfinished) > MAX_MIB << 20 or len(self._arrivals) - 1 > MAX_LINES
 
     def feed(self, chunk: bytes) -> None:
         if not self.overflowed:
+            now = time.time()
+            if not self._unfinished:
+                self._arrivals[-1] = now
             *lines, self._unfinished = (self._unfinished + chunk).split(b"\n")
             wanted = [line + b"\n" for line in lines if b"] [V] " not in line or b"(Sparsity)" in line]
             self._kept += b"".join(wanted)
-            self._lines += len(wanted)
+            self._arrivals += [now] * len(wanted)
 
     def results(self) -> list[Result]:
         if self.overflowed:
@@ -47,17 +54,19 @@ class Output:
         content = bytes(self._kept) + self._unfinished
         wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         text = content.decode("utf-16" if wide else "utf-8-sig", errors="replace")
-        parser = next((parser for parser in (trtexec, llama_bench) if parser.recognises(text)), None)
-        if parser is None:
+        if trtexec.recognises(text):
+            return trtexec.parse(text)
+        if not llama_bench.recognises(text):
             raise JettopError("this is not the output of trtexec or llama-bench")
-        results: list[Result] = parser.parse(text)
-        return results
+        arguments = [*dropwhile(lambda word: os.path.basename(word) not in _PROGRAMS, self._command)]
+        arrivals = self._arrivals if self._command else ()
+        return llama_bench.parse(text, Origin(self._folder, arguments, self._started, arrivals))
 
 
 def read_benchmark(path: Path, ops_per_item: float | None = None) -> Benchmark:
     from xopen import xopen
 
-    output = Output()
+    output = Output(folder=str(path.parent))
     try:
         with xopen(path, "rb", threads=0) as file:
             while not output.overflowed and (chunk := file.read(1 << 20)):

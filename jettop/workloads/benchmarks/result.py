@@ -2,9 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from jettop.model.units import Precision
 from jettop.model.work import Engine, ItemUnit, Latency
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is known of an output besides its text: where it is saved, or how it ran under `jettop run`."""
+
+    folder: str = ""
+    arguments: Sequence[str] = ()
+    started: float = 0.0  # seconds since 1970
+    arrivals: Sequence[float] = ()  # when each line began to arrive
+
+    def option(self, *names: str) -> list[str]:
+        return [value for name, value in pairwise(self.arguments) if name in names]
 
 
 @dataclass(frozen=True)
@@ -16,6 +30,7 @@ class Section:
     likely_end: float
     latest_end: float
     in_utc: bool  # or else in the board's local time, kept as if it were UTC
+    guess: bool = True  # whether the likely end may stand for the true one, where the log does not show that
 
 
 @dataclass(frozen=True)
@@ -32,6 +47,10 @@ class Result:
     unit: ItemUnit = "items"
     sm_count: int | None = None
     latency_s: Latency | None = None
+    prompt_share: float | None = None  # of the items, where they are tokens
+    bytes_per_item: float | None = None
+    weight_bits: float | None = None
+    why_no_ops: str = "For measured FLOPS, give --ops-per-item or --onnx."
     headline: bool = True  # the first such test stands for the whole benchmark
     notes: tuple[str, ...] = ()
 

@@ -57,6 +57,8 @@ class Model:
     name: str
     layers: int
     parameters: int  # all that the file holds, as llama.cpp's n_params
+    size: float  # their bytes, as llama.cpp's size
+    has_experts: bool  # if so, a step of several tokens may read more than `step_bytes`
     weight_bits: float
     step_bytes: float  # the weights that one token uses, which the other tokens of a step share
     _body: float
@@ -89,6 +91,8 @@ class Model:
             _name(header, parameters),
             len(layers),
             parameters,
+            sum(prod(each.shape) * BYTES_PER_ELEMENT.get(each.type, 0) for each in header.tensors),
+            any(name.endswith("_exps") for layer in layers for name in layer),
             8 * step_bytes / weights,
             step_bytes,
             weights - prod(head.shape),
@@ -197,6 +201,7 @@ def _attention(
     key_bytes, value_bytes = map(_element_bytes, cache_types)
     if settings.get("attention.key_length_mla"):  # latent attention finds its values within its keys
         value_bytes = 0
+    chunked = settings.architecture in architectures.CHUNKED
     for index, layer in enumerate(layers):
         if "attn_output" not in layer and "attn_out" not in layer:
             continue
@@ -204,17 +209,15 @@ def _attention(
         cached_heads = settings.number("attention.head_count_kv", heads, index)
         if heads >= 1 and cached_heads:
             window = settings.window(index)
-            key, value = (
-                settings.number(
-                    f"{name}_swa" if window < inf and settings.get(f"{name}_swa") else name,
-                    settings.number("embedding_length") // heads,
-                )
-                for name in ("attention.key_length", "attention.value_length")
-            )
+            key, value = (_head_length(settings, part, heads, window) for part in ("key", "value"))
             cache = cached_heads * (key * key_bytes + value * value_bytes)
-            yield _Attention(
-                2 * heads * (key + value), cache, window, settings.architecture in architectures.CHUNKED
-            )
+            yield _Attention(2 * heads * (key + value), cache, window, chunked)
+
+
+def _head_length(settings: _Settings, part: str, heads: float, window: float) -> float:
+    name = f"attention.{part}_length"
+    length = settings.number(name, settings.number("embedding_length") // heads)
+    return settings.number(f"{name}_swa", length) if window < inf else length
 
 
 def _element_bytes(kind: str) -> float:
