@@ -46,6 +46,7 @@ def test_llama_3_8b_has_its_published_size_and_the_counts_by_hand():
     assert model.prompt(512) == (512 * 2 * body + per_position * 131_328, 512 * 128 * 1024)
     assert model.generation(2, 999) == (4 * (body + head) + per_position * 2001, 2001 * 128 * 1024)
     assert Model.of(found, ("q8_0", "q4_0")).generation(1, 0).bytes == 32 * 32 * (34 + 18)
+    assert Model.of(found._replace(metadata={**found.metadata, "general.name": "4f" * 20})).name == model.name
     names = {"general.basename": "Llama-3.1", "general.size_label": "8B", "general.file_type": 15}
     assert Model.of(found._replace(metadata={**found.metadata, **names})).name == "Llama 3.1 8B Q4_K_M"
 

@@ -233,6 +233,7 @@ def _name(header: Header, parameters: int) -> str:
         text.strip() if isinstance(text := header.metadata.get(f"general.{key}"), str) else ""
         for key in ("basename", "size_label", "name", "architecture")
     )
+    name = re.sub(r"^[0-9a-f]{32,}$", "", name, flags=re.IGNORECASE)  # the folder of a download
     size = label or (f"{parameters / 1e9:.3g}B" if parameters >= 1e9 else f"{parameters / 1e6:.3g}M")
     title = f"{base.replace('-', ' ')} {size}" if base else name or f"{architecture} {size}"
     return f"{printable(title[:_LONGEST_NAME])} {_quantisation(header)}"
