@@ -43,7 +43,7 @@ def run(bench):
         "",
         [
             compared("CPU that a server adds to the dashboard", "ms/s", added(CPU), limit=2),
-            compared("Memory that it adds", "MiB", added("rss_mib"), limit=2),
+            compared("Memory that it adds", "MiB", added("rss_mb"), limit=2),
             compared("Looking for one", "ms/s", results["search"][CPU], limit=0.3),
             compared(f"… among {SLEEPERS:,} more processes", "ms/s", results["crowded"][CPU], limit=0.3),
         ],

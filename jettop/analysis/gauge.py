@@ -61,7 +61,7 @@ class Gauge:
     @property
     def binding_roof(self) -> str | None:
         """`memory` or `compute`: the peak that the work would reach first, if it ran faster."""
-        if not (self.bandwidth and self.bandwidth.gb_s):
+        if not (self.bandwidth and self.bandwidth.gb_s and "flops.measured" in self.rungs):
             return None
         return "compute" if compute_share(self.rungs) > self.bandwidth.share else "memory"
 

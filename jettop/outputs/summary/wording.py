@@ -147,7 +147,7 @@ def _workload(workload: WorkloadResult, summary: Summary) -> str:
     if workload.items:
         text += f"; {at_least}{counted(workload.items, workload.unit.removesuffix('s'))}"
         if workload.prompt_tokens and workload.prompt_tokens != workload.items:
-            text += f", after {counted(workload.prompt_tokens, 'prompt token')}"
+            text += f", {counted(workload.prompt_tokens, 'prompt token')}"
         elif workload.ops:
             each_ops = format_si(workload.ops / workload.items, "").strip()
             text += f" of {'at least ' * workload.at_least}{each_ops} operations"
@@ -194,7 +194,7 @@ def caveats(summary: Summary) -> str:
     """Those that are no alarm, which stand under the ladder."""
     texts = [caveat.text for caveat in summary.gauge.caveats if not caveat.alarm]
     if roof := summary.gauge.binding_roof:
-        texts.insert(0, f"Of the two peaks, {roof} is the one that binds")
+        texts.insert(0, f"Of the two peaks, {roof} is the nearer, and binds first")
     return " ".join(f"{text}." for text in texts)
 
 

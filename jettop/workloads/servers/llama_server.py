@@ -178,7 +178,7 @@ class LlamaServer:
         on_cpu = (
             layers == 0 or options.get("device") == "none" or bool(self._process and self._process.shuns_gpu)
         )
-        is_split = options.get("cpu_tensors", "0") != "0" or (model and layers and layers < model.layers)
+        is_split = options.get("cpu_tensors", "0") != "0" or (model and layers and layers <= model.layers)
         if model and is_split and not on_cpu:
             why = "part of the model runs on the CPU; start llama-server with -ngl 99 alone"
         name = printable(name[:LONGEST_NAME])

@@ -257,7 +257,7 @@ def test_run_record_and_python_agree(server, jettop, tmp_path):
         "tokens",
         False,
     )
-    assert "100 tokens, after 200 prompt tokens" in " ".join(ran.stderr.split())
+    assert "100 tokens, 200 prompt tokens" in " ".join(ran.stderr.split())
     assert json.loads(jettop("summary", "--json", tmp_path / "run.jettop").stdout)["workload"] == work
     assert SECRET not in (tmp_path / "run.jettop").read_text()
 
