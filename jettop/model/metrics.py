@@ -12,12 +12,8 @@ from jettop.model import units as u
 TOTAL, PARTIAL = "power.total_w", "power.partial"
 ITEMS_PER_S, OPS_PER_S = "workload.items_per_s", "workload.ops_per_s"
 BANDWIDTH, BANDWIDTH_PCT = "workload.bandwidth_gb_s", "workload.bandwidth_pct"
-RATES = (
-    ITEMS_PER_S,
-    OPS_PER_S,
-    "workload.prompt_tokens_per_s",
-    BANDWIDTH,
-)  # in the order of a work's `Rates`
+PROMPT_TOKENS_PER_S = "workload.prompt_tokens_per_s"
+RATES = (ITEMS_PER_S, OPS_PER_S, PROMPT_TOKENS_PER_S, BANDWIDTH)  # in the order of a work's `Rates`
 _COUNTED = (OPS_PER_S, "flops.measured", BANDWIDTH, BANDWIDTH_PCT)
 PEAKS = (TOTAL, "ram.used_mib", "heat.hottest_c")  # those whose highest value is a result in itself
 

@@ -9,6 +9,8 @@ from msgspec import structs
 from jettop.model import facts as fact
 from jettop.model.errors import MisuseError
 from jettop.model.units import PRECISIONS, Precision
+from jettop.model.work import Workload
+from jettop.sources.demo.llama import Llama, largest_within
 from jettop.specs.catalogue import find_device, find_mode
 from jettop.specs.overrides import Overrides
 from jettop.specs.peaks import GpuUnit, default_precision, gpu_precisions, gpu_unit, no_rate
@@ -18,6 +20,7 @@ Readings = dict[str, float]
 
 # Below its top mode, so that every rung of the ladder stands apart.
 _DEFAULT_DEVICE, _DEFAULT_MODE = "agx-orin-64gb", "MODE_50W"
+_MOST_FOR_A_MODEL = 0.65  # of the RAM
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,10 @@ class Phase:
     efficiency: float  # operations done, as a share of the busy bound of tensor cores
     traffic: float  # share of the memory bandwidth that a fully busy GPU uses
     threads: tuple[float, ...]  # CPU loads in percent, busiest first
-    memory: float = 0.16  # share of RAM that the GPU driver holds
+    memory: float = 0.16  # share of RAM that the GPU driver holds; a language model takes what it needs
     engines: Mapping[str, float] = field(default_factory=dict)  # loads in percent
     fan_jammed: bool = False
+    prompt: bool = False  # a language model reads one, and generates nothing
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Scenario:
     name: str
     story: str
     workload: str
-    ops_per_item: float | None  # None for a model that fills its memory, and reads all of it for each item
+    ops_per_item: float | None  # None for a language model, which is chosen to fit the board
     processes: tuple[str, ...]  # the first holds most of the GPU's memory
     phases: tuple[Phase, ...]
     opens_at_s: float  # where in the loop the first frame falls
@@ -80,13 +84,15 @@ _ALL = (
     ),
     Scenario(
         "llm", "A language model that waits for memory, not for arithmetic",
-        workload="chat-llm", ops_per_item=None, processes=("llm-server",),
-        opens_at_s=26,
+        workload="", ops_per_item=None, processes=("llama-server",),
+        opens_at_s=20,
         phases=(
-            Phase("generate", 95, 1.30, 0.05, 0.30, 0.86, (46, 14, 9), 0.42),
-            Phase("wait", 8, 0.0, 0.0, 0.0, 0.0, (5,), 0.38),
-            Phase("generate", 48, 1.30, 0.05, 0.30, 0.84, (44, 15, 8), 0.41),
-            Phase("wait", 14, 0.0, 0.0, 0.0, 0.0, (5,), 0.38),
+            Phase("prompt", 7, 1.50, 0.05, 0.30, 0.30, (58, 14, 9), prompt=True),
+            Phase("generate", 48, 1.30, 0.05, 0.30, 0.80, (46, 14, 9)),
+            Phase("wait", 9, 0.0, 0.0, 0.0, 0.0, (5,)),
+            Phase("prompt", 6, 1.50, 0.05, 0.30, 0.30, (58, 14, 9), prompt=True),
+            Phase("generate", 27, 1.30, 0.05, 0.30, 0.80, (44, 15, 8)),
+            Phase("wait", 12, 0.0, 0.0, 0.0, 0.0, (5,)),
         ),
     ),
     Scenario(
@@ -188,6 +194,22 @@ class SimConfig:
         return max(least, round(most * 0.96))  # firmware keeps the rest
 
     @cached_property
+    def model(self) -> Llama:
+        """The language model that this board would run."""
+        return largest_within(self.ram_mib * _MOST_FOR_A_MODEL)
+
+    @cached_property
+    def workload(self) -> Workload:
+        if self.scenario.ops_per_item:
+            return Workload(self.scenario.workload, self.precision)
+        return Workload(self.model.name, self.precision, unit="tokens", weight_bits=self.model.weight_bits)
+
+    def gpu_mib(self, phase: Phase) -> float:
+        if self.scenario.ops_per_item:
+            return self.ram_mib * phase.memory
+        return min(self.model.resident_mib, self.ram_mib * _MOST_FOR_A_MODEL)
+
+    @cached_property
     def cores(self) -> int:
         return self.device.recognise.cpu_cores or 6
 
@@ -214,9 +236,8 @@ class SimConfig:
             fact.GPU_GOVERNOR: "nvhost_podgov",
             fact.GPU_RAIL_GATING: "disabled" if locked else "allowed",
             fact.FAN_PROFILE: "quiet",
-            fact.WORKLOAD_NAME: self.scenario.workload,
+            **self.workload.facts(),
             fact.WORKLOAD_OWNER: "demo",
-            fact.WORKLOAD_PRECISION: self.precision,
             fact.throttle_point("gpu"): f"{self.throttle_c:g}",
             **{fact.cpu_governor(core): "schedutil" for core in range(self.cores_online)},
         }

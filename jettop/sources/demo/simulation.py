@@ -7,10 +7,10 @@ from math import ceil, exp, sin, sqrt
 from random import Random
 
 from jettop.model import facts as fact
-from jettop.model.metrics import ITEMS_PER_S, OPS_PER_S
+from jettop.model.metrics import RATES
 from jettop.model.sample import GpuProcess, Sample
 from jettop.model.timeline import Timeline
-from jettop.model.work import Work, Workload
+from jettop.model.work import Rates, Work
 from jettop.sources.demo.scenarios import Phase, Readings, SimConfig
 from jettop.sources.source import Source
 from jettop.specs.schema import Device
@@ -23,7 +23,7 @@ _EASY_LOAD = (0.52, 0.86)  # the governor leaves the clock alone while the load 
 _TARGET_LOAD = 0.72
 _EMC_STEPS = (0.208, 0.667, 1.0)  # shares of the top clock
 _EMC_TARGET_LOAD = 0.3
-_OPS_PER_WEIGHT_BYTE = 3.5  # a multiply and an add for each weight of about 4.5 bits
+_MODEL_TRAFFIC = 0.935  # the share of the traffic that is a language model's weights and cache
 _CUDA_CORE_GAIN = 1.6  # CUDA cores are far easier to keep fed than tensor cores
 
 _CLUSTER = 4  # cores that share a clock
@@ -87,7 +87,8 @@ class Gpu:
     def advance(self, out: Readings, phase: Phase, time_s: float, step_s: float, throttled: int) -> None:
         config, random = self._config, self._random
         drift = 0.6 * sin(time_s / 2.9) + 0.4 * sin(time_s / 1.3 + 1) + 0.5 * (random() - 0.5)
-        self._offered += (phase.gpu * (1 + phase.swell * drift) - self._offered) * min(1.0, step_s * 0.7)
+        blend = min(1.0, step_s * 0.7) if config.scenario.ops_per_item else 1.0  # a request has no ramp
+        self._offered += (phase.gpu * (1 + phase.swell * drift) - self._offered) * blend
         needed_mhz = self._offered * config.mode.gpu_mhz
         self._clock = clock = self._govern(needed_mhz, self._clocks[: len(self._clocks) - throttled])
         load = round(min(needed_mhz / clock, 0.999 - 0.02 * random()), 3)
@@ -126,12 +127,12 @@ class Gpu:
         efficiency = phase.efficiency * (1 if config.unit.engine == "tensor" else _CUDA_CORE_GAIN)
         bound = config.mode.sm_count * config.unit.ops_per_sm_clock * busy_mhz * 1e6
         ops_per_s = bound * efficiency * (0.97 + 0.06 * self._random())
-        ops_per_item = config.scenario.ops_per_item
-        if ops_per_item is None:
-            ops_per_s = min(ops_per_s, bytes_per_s * _OPS_PER_WEIGHT_BYTE)
-            ops_per_item = 0.8 * phase.memory * config.ram_mib * 2**20 * _OPS_PER_WEIGHT_BYTE
-        out["workload.ops_per_s"] = ops_per_s
-        out["workload.items_per_s"] = ops_per_s / ops_per_item
+        if ops_per_item := config.scenario.ops_per_item:
+            rates = Rates(ops_per_s / ops_per_item, ops_per_s)
+        else:
+            step = config.model.reading_prompt if phase.prompt else config.model.generating
+            rates = step(ops_per_s, bytes_per_s * _MODEL_TRAFFIC)
+        out.update({name: rate for name, rate in zip(RATES, rates, strict=True) if rate is not None})
 
 
 def _clock_steps(config: SimConfig) -> list[float]:
@@ -178,7 +179,7 @@ class Memory:
     def __init__(self, config: SimConfig) -> None:
         self._config = config
         self._total = total = config.ram_mib
-        self._held = total * config.scenario.phases[0].memory
+        self._held = config.gpu_mib(config.scenario.phases[0])
         swapped = total // 200
         self._steady: Readings = {
             "ram.total_mib": total,
@@ -194,7 +195,7 @@ class Memory:
 
     def advance(self, out: Readings, phase: Phase, time_s: float, step_s: float) -> None:
         total = self._total
-        self._held += (total * phase.memory - self._held) * min(1.0, step_s / 3)
+        self._held += (self._config.gpu_mib(phase) - self._held) * min(1.0, step_s / 3)
         used = (self._held + 450 + total * (0.07 + 0.003 * sin(time_s / 5))) // 1
         out["gpu.memory_mib"] = self._held // 1
         out["ram.used_mib"] = used
@@ -378,14 +379,16 @@ def run(config: SimConfig, interval_s: float, timestamp: float, utc_offset_s: in
         board.advance(scenario.phase_at(second), second, 1.0)
     steady = {**config.facts(), fact.UTC_OFFSET_S: str(utc_offset_s), fact.BOOTED: f"{timestamp - _UP_S:.0f}"}
     facts = {phase.name: {**steady, fact.WORKLOAD_PHASE: phase.name} for phase in scenario.phases}
-    workload = Workload(scenario.workload, config.precision)
     for row in count():
         time_s = row * interval_s
         phase = scenario.phase_at(begins_s + time_s)
         readings = board.advance(phase, begins_s + time_s, interval_s)
         processes = board.memory.processes() if row >= HISTORY else ()
-        items, ops = readings[ITEMS_PER_S] * interval_s, readings[OPS_PER_S] * interval_s
-        done = (Work(workload, -interval_s, 0.0, items, ops),) if row else ()
+        items, ops, prompt_tokens, gigabytes = (
+            readings[name] * interval_s if name in readings else None for name in RATES
+        )
+        work = Work(config.workload, -interval_s, 0.0, items or 0.0, ops, prompt_tokens, gigabytes)
+        done = (work,) if row else ()
         yield Sample(time_s, readings, timestamp + time_s, facts[phase.name], None, processes, done)
 
 

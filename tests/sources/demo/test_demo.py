@@ -78,6 +78,43 @@ def test_measured_work_stays_under_its_bound_at_every_precision(device, scenario
         assert not analyst.gauge_at(19).overshoot
 
 
+def test_a_token_costs_what_llama_8b_does_by_hand():
+    # A layer has 2 × 4096² + 2 × 4096 × 1024 + 3 × 4096 × 14336 weights, so 32 have 6.979 G; the head has
+    # 0.525 G. Over 2048 tokens, attention takes 4 × 32 × 4096 × 2048 = 1.074 G, and the cache is 0.268 GB.
+    timeline, analyst = play("llm", before=20)
+    prompt, reply = timeline.sample(3), timeline.sample(20)
+    prompt_tokens, tokens = prompt["workload.prompt_tokens_per_s"], reply["workload.items_per_s"]
+    assert (prompt["workload.items_per_s"], reply["workload.prompt_tokens_per_s"]) == (0, 0)
+    assert prompt["flops.measured"] / prompt_tokens == pytest.approx(15.03e9, rel=1e-3)
+    assert reply["flops.measured"] / tokens == pytest.approx(16.08e9, rel=1e-3)
+    assert reply["workload.bandwidth_gb_s"] / tokens == pytest.approx(7.505 * 34 / 32 + 0.268, rel=1e-3)
+    assert [analyst.gauge_at(row).binding_roof for row in (3, 20)] == ["compute", "memory"]
+    assert median(timeline.columns["workload.bandwidth_pct"][10:]) == pytest.approx(74, abs=2)
+    assert 0.9 < reply["workload.bandwidth_gb_s"] / reply["emc.bandwidth_gb_s"] < 1
+    assert "Q4 gives up to 1.9×" in analyst.verdict_at(20).advice
+
+
+@pytest.mark.parametrize(
+    ("device", "name", "file_gb"),  # from the published parameter counts: 8.03, 3.21 and 1.24 G
+    [
+        ("orin-nx-16gb", "llama-3.1-8b Q8_0", 8.53),
+        ("orin-nano-8gb-super", "llama-3.2-3b Q8_0", 3.41),
+        ("nano", "llama-3.2-1b Q8_0", 1.32),
+        ("nano-2gb", "llama-3.2-1b Q4_0", 0.70),
+    ],
+)
+def test_the_language_model_fits_the_board(device, name, file_gb):
+    sample = play("llm", device, before=1)[0].sample(1)
+    assert sample.facts[fact.WORKLOAD_NAME] == name
+    assert 0.3 < sample["gpu.memory_mib"] * 2**20 / 1e9 - file_gb < 0.9  # the cache and scratch space
+    assert sample["ram.used_mib"] < 0.9 * sample["ram.total_mib"]
+
+
+def test_a_mode_with_slower_memory_generates_fewer_tokens():
+    fast, slow = (play("llm", "agx-orin-64gb", mode, before=1)[0].sample(1) for mode in ("MAXN", "MODE_15W"))
+    assert slow["workload.items_per_s"] / fast["workload.items_per_s"] == pytest.approx(2133 / 3199, rel=0.05)
+
+
 @pytest.mark.parametrize("interval_s", [0.1, 2.0])
 def test_the_story_keeps_its_time_at_other_intervals(interval_s):
     timeline, _ = play("thermal", before=0, after=int(30 / interval_s), interval_s=interval_s)
