@@ -375,7 +375,7 @@ def _emc(window: Window, setup: Setup) -> str:
 
 def _weights(window: Window, _: Setup) -> str:
     gb_s, share_pct = window.get(BANDWIDTH), window.get(BANDWIDTH_PCT)
-    return f"the model reads {gb_s:.0f} GB/s, {share_pct:.0f}% of the memory's peak"
+    return f"the model reads {gb_s:.0f} GB/s, {share_pct:.0f}% of the memory's bandwidth"
 
 
 def _core(window: Window, _: Setup) -> str:

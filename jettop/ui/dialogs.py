@@ -26,9 +26,9 @@ _HELP_WIDTH = 74
 _WIDTH_FOR_TWO_COLUMNS = 72
 _GAUGE = (
     "GR3D% is busy time, not an average over the GPU's cores. So peak × GR3D% is only a bound (≤), "
-    "and real work is often a third of it. The ladder steps down from the rated peak by power mode, "
-    "clock and idle time. For the last step, a measured rate, start your program with jettop run --count, "
-    "or wrap its loop in jettop.workload(...)."
+    "and real work is often a third of it. To measure it, start your program with jettop run --count, "
+    "or use jettop.workload(...). The ladder shows what each step loses. A language model has a second "
+    "peak, the memory's bandwidth, and the nearer one binds."
 )
 
 

@@ -42,7 +42,7 @@ _UNPAINTED = {
 
 # What only the dashboard draws, what it has one cell for, and what must stand out from a meter's track.
 _OWN = {
-    **dict(zip("▓▒░▆○▶‖▲▼◆←↑↓Σ✓›", "%+:#o>|^v*<^v+*>", strict=True)),
+    **dict(zip("−▆○▶‖▲▼◆←↑↓Σ✓›", "-#o>|^v*<^v+*>", strict=True)),
     **dict(zip("…°→≤≥µ", "~ ><>u", strict=True)),
     **dict(zip("━╸·●", "==.*", strict=True)),
 }

@@ -186,7 +186,9 @@ class ViewState:
         value = self.get(name)
         if value is None:
             return missing
-        partial_ops = fact.WORKLOAD_UNCOUNTED in self.sample.facts
+        partial_ops = (
+            fact.WORKLOAD_UNCOUNTED in self.sample.facts or fact.WORKLOAD_MISSED in self.sample.facts
+        )
         return metrics.describe(name).metric.format(
             value, self.setup.precision, self.partial_power, partial_ops
         )

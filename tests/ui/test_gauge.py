@@ -4,6 +4,8 @@ import pytest
 
 from jettop.model.sample import Sample
 from jettop.model.timeline import Timeline
+from jettop.model.work import Work, Workload
+from jettop.ui.draw.chart import tall
 from jettop.ui.view_state import History
 from tests.ui.harness import ORIN, Given, loaded, showing, steady, working
 
@@ -20,7 +22,7 @@ async def test_busy_time_gives_only_a_bound(size):
 
 async def test_a_reporting_workload_makes_the_headline_and_sets_the_precision():
     async with showing(Given("file", Timeline(working(10, BUSY, 9.8e12, "[b]net\x1b[2J", "int8")))) as screen:
-        assert "Achieved 9.80 TOPS  measured" in screen.text
+        assert "Achieved 9.80 TOPS, 12% of 85.2 TOPS peak" in screen.text
         assert "[b]net?[2J" in screen.text
 
 
@@ -117,3 +119,94 @@ async def test_a_chart_shows_rows_of_another_precision_only_as_a_bound_on_its_ow
     measured = history.rung("flops.measured", window, fp16)
     assert measured == pytest.approx([float("nan")] * 2 + [4e12] * 2, nan_ok=True)
     assert history.highest("flops.measured", fp16) == pytest.approx(4e12)
+
+
+SIZES = [(80, 24), (110, 32)]
+# 37.8 W in all, at MAXN, where the memory's peak is 204.8 GB/s
+FLAT_OUT = {"gpu.load_pct": 99.0, "gpu.clock_mhz": 1300.0}
+FLAT_OUT |= {"rail.vdd_gpu_soc_w": 28.0, "rail.vdd_cpu_cv_w": 2.0, "rail.vin_sys_5v0_w": 7.8}
+NOTE = (
+    "llama-server gives no counts, because it was started with --no-slots and without --metrics; "
+    "restart it with --metrics to see tokens and joules."
+)
+
+
+def serving(tokens=18, ops=288e9, prompt=0, gigabytes=152, *, readings=(), facts=(), **details):
+    model = Workload("llama-8b Q8", "fp16", unit="tokens", weight_bits=8.5, **details)
+    work = Work(model, -1.0, 0.0, tokens, ops, prompt, gigabytes)
+    facts = {**ORIN, "power.mode": "MAXN", "missing.emc.load_pct": "root", **model.facts(), **dict(facts)}
+    rows = (Sample(float(at), FLAT_OUT | dict(readings), None, facts, work=(work,)) for at in range(8))
+    return Given("board", *rows)
+
+
+def shows_large(text, figure):
+    return all(f"│ {row} " in text for row in tall(figure))
+
+
+def row_of(text, label):
+    return next(line for line in text.splitlines() if f" {label:<9}" in line and "╭" not in line)
+
+
+async def test_the_whole_ladder_is_there_at_80_by_24():
+    async with showing(Given("file", Timeline(working(10, BUSY, 601e9)))) as screen:
+        text = screen.text
+    assert shows_large(text, "601")
+    assert "│ GFLOPS " in text
+    assert "−37% clock" in row_of(text, "Clock")  # 816 of 1300 MHz
+    assert "−16% idle" in row_of(text, "Busy")
+    assert "−97% kernels" in row_of(text, "Measured")  # 0.601 of 22.5 TFLOPS
+
+
+@pytest.mark.parametrize("size", SIZES)
+async def test_with_nothing_measured_the_large_figure_is_busy_time(size):
+    async with showing(steady(5, BUSY), size) as screen:
+        assert shows_large(screen.text, "84%")
+
+
+@pytest.mark.parametrize("size", SIZES)
+async def test_a_language_model_shows_tokens_joules_both_roofs_and_advice(size):
+    async with showing(serving(), size) as screen:
+        text = screen.text
+    assert shows_large(text, "18.0")
+    for wanted in ("llama-8b Q8", "18.0 tokens/s · 2.10 J a token", "74% of the memory's bandwidth", "1.9×"):
+        assert wanted in text
+    assert "0.7% of peak" in row_of(text, "Measured")
+    assert "74% of peak ← binds" in row_of(text, "Memory")
+    assert "kernels" not in text
+
+
+async def test_work_that_waits_for_memory_is_not_lost_to_kernels():
+    rows = working(10, BUSY | {"emc.load_pct": 82.0, "emc.clock_mhz": 3199.0}, 601e9)
+    async with showing(Given("file", Timeline(rows))) as screen:
+        assert "−97% memory waits" in screen.text
+
+
+@pytest.mark.parametrize(
+    ("source", "large", "wanted"),
+    [
+        (lambda: serving(0, 8e12, 1500, 8), "1500", ["prompt tokens/s", "25.2 mJ", "19% of peak ← binds"]),
+        (lambda: serving(missed="no --metrics"), "18.0", ["at least", "≤ 2.10 J", "≥74% of peak ← binds"]),
+        (lambda: serving(ops=None, gigabytes=None), "18.0", ["2.10 J", "operations are not counted"]),
+        (lambda: serving(4, 64e9, 0, 34, engine="cpu"), "4.00", ["Q8 on the CPU", "34.0 GB/s"]),
+        (lambda: serving(0, 0, 0, 0, readings={"gpu.load_pct": 0.0}), "0", ["tokens/s", "Idle"]),
+    ],
+)
+async def test_a_language_model_in_other_states(source, large, wanted):
+    async with showing(source()) as screen:
+        assert shows_large(screen.text, large)
+        assert [each for each in wanted if each not in screen.text] == []
+
+
+@pytest.mark.parametrize("size", [(76, 20), *SIZES])
+async def test_a_servers_note_can_be_read_whole(size):
+    async with showing(serving(ops=None, gigabytes=None, facts={"server.note": NOTE}), size) as screen:
+        gauge_width = screen.text.splitlines()[1].index("╮")
+        assert NOTE in " ".join(line[:gauge_width].strip("│╰─ ") for line in screen.text.splitlines())
+        assert "2.10 J a token" in screen.text
+
+
+async def test_other_pages_chart_tokens_and_the_models_bandwidth_without_root():
+    async with showing(serving()) as screen:
+        assert "Generated tokens/s" in await screen.press("2")
+        text = await screen.press("4")
+    assert all(part in text for part in ("needs root", "152 GB/s", "74% of 205 GB/s", "model · "))

@@ -114,7 +114,7 @@ def test_it_survives_a_storm_of_resizes_and_a_suspension():
 )
 def test_a_terminal_without_unicode_gets_ascii(env):
     with Terminal("jettop demo", **env) as terminal:
-        terminal.shows("busy <=")
+        terminal.shows("<=")
         terminal.shows("? help")
         assert terminal.output.isascii()
 

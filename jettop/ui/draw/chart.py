@@ -37,7 +37,9 @@ _GLYPHS = {
     "8": ("▄▄▄", "█▄█", "█▄█"),
     "9": ("▄▄▄", "█▄█", "▄▄█"),
     ".": (" ", " ", "▄"),
+    "%": ("▄  ▄", " ▄▀ ", "█  ▄"),
 }
+_STROKES = str.maketrans("▄█", "_|")
 
 
 def area(values: Sequence[float], top: float, height: int, bottom: float = 0.0) -> list[str]:
@@ -124,8 +126,12 @@ def meter(label: str, share: float | None, value: str, width: int, style: str) -
     return [(f"{label} ", "text"), *bar(share, room, style), (f" {value}", "value")]
 
 
-def tall(figure: str) -> list[str]:
+def tall(figure: str, ascii_only: bool = False) -> list[str]:
     """A figure three rows tall, to be read from the back of a room."""
-    return [
-        " ".join(rows) for rows in zip(*(_GLYPHS[char] for char in figure if char in _GLYPHS), strict=True)
-    ]
+
+    def glyph(char: str) -> Sequence[str]:
+        if char not in _GLYPHS or (ascii_only and not char.isdigit()):  # it stays small
+            return " ", " ", char
+        return [row.translate(_STROKES) for row in _GLYPHS[char]] if ascii_only else _GLYPHS[char]
+
+    return [" ".join(rows) for rows in zip(*map(glyph, figure), strict=True)]

@@ -1,68 +1,56 @@
-"""The gauge: how much of the GPU is achieved, and why not more."""
+"""The gauge: how much of the GPU is achieved, why not more, and what to do."""
 
-from dataclasses import dataclass
+from textwrap import wrap
+from typing import NamedTuple
 
-from jettop.analysis.gauge import counted_sms, mode_limits
 from jettop.analysis.verdict import WINDOW_S
 from jettop.model import facts as fact
-from jettop.model.units import format_rate, format_share, printable, rate_symbol, si_prefix, three_digits
-from jettop.outputs.wording import HEADLINE_ORIGINS, unit_words
+from jettop.model.metrics import ITEMS_PER_S, PROMPT_TOKENS_PER_S
+from jettop.model.units import format_rate, printable, rate_symbol, si_prefix, three_digits
+from jettop.outputs.wording import bandwidth_words, pace_words, unit_words
 from jettop.ui import keys
 from jettop.ui.draw.chart import round_ceiling, tall
-from jettop.ui.draw.line import Card, Line, beside, first_fitting, joined, length, spread, wrapped
-from jettop.ui.panels.common import add_history
+from jettop.ui.draw.line import Card, Line, beside, first_fitting, fit, joined, length, spread, wrapped
+from jettop.ui.panels.common import add_history, ceiling
+from jettop.ui.panels.ladder import ladder, share_words
 from jettop.ui.view_state import ViewState
 
-_ROWS_FOR_STEPS = 10
-_TALL_FIGURE_WIDTH = 16
-_TALL_SIGN_WIDTH = 9
-_TITLE_AND_KEY = 24
+_ROWS_TO_STACK = 12  # the large figure above the ladder, and not beside it
+_FIGURE_WIDTH = 16
+_UNIT_WIDTH = 10
+_KEY_WIDTH = 16
+_ONLY_A_BOUND = "A bound from busy time; real work is less"
 _NO_MODULE = "No known module fits, so there is no peak. Press d to pick one, or give --device FILE.yaml."
 
 
-@dataclass(frozen=True)
-class _Rung:
-    label: str
-    glyph: str  # each rung differs in texture as well as in shade
-    style: str  # in the stacked bar
-    row_style: str
-    lost_to: str
-
-
-_LADDER = {
-    "flops.rated": _Rung("rated", "·", "frame", "gpu.0", ""),
-    "flops.mode": _Rung("mode", "─", "dim", "gpu.1", "the mode"),
-    "flops.clock": _Rung("clock", "░", "gpu.2", "gpu.3", "the clock"),
-    "flops.busy": _Rung("busy", "▒", "gpu.5", "gpu.5", "idling"),
-    "flops.measured": _Rung("measured", "█", "gpu", "gpu", "kernels"),
-}
-_WIDTH_FOR_BOTH_NOTES = 100
+class _Figure(NamedTuple):
+    digits: str
+    unit: str
+    at_least: bool = False
 
 
 def gauge(view: ViewState, width: int, height: int) -> Card:
-    values = view.gauge.rungs
-    if "flops.rated" not in values:
-        return Card("Compute", "gpu", [*_without_spec(view, width, height - 1), verdict(view, width)])
-    if height < _ROWS_FOR_STEPS:
-        body = [_summary(view, width), stacked(values, width), legend(view, values, width)]
-    else:
-        body = [*_tall_summary(view), [], *steps(view, values, width)]
-    body += [[] for _ in range(height - len(body) - 1)]
-    unit: Line = [(unit_words(view.setup), "text")]
-    card = Card("Compute", "gpu", [*body, verdict(view, width)], subtitle=unit, note=_caveat(view))
-    card.corner = keys.hint(keys.PRECISION)
-    if height < _ROWS_FOR_STEPS and not card.note:
-        card.note = workload(view)
-    elif height < _ROWS_FOR_STEPS and (name := printable(view.gauge.work.name)):
-        named: Line = [*unit, (f" · {name}", "text")]
-        paced = [*named, (f" {_pace(view)}".rstrip(), "dim")]
-        card.subtitle = first_fitting(width - _TITLE_AND_KEY, paced, named, unit)
-    return card
+    """A caveat ends on the frame, and a long one starts above it."""
+    *caveat, note = _caveat(view, width - 2) or [[]]
+    advice = wrapped(view.verdict.advice, "gpu", width) if view.verdict else []
+    foot = [verdict(view, width), *(advice or [[]]), *([(" ", "text"), *line] for line in caveat)]
+    rows = max(0, height - len(foot))
+    top = (_stacked if height >= _ROWS_TO_STACK else _side_by_side)(view, width, rows)
+    title, subtitle = _title(view, width)
+    body = [*top, *([] for _ in range(rows))][:rows] + foot
+    return Card(title, "gpu", body, subtitle, keys.hint(keys.PRECISION), note)
 
 
 def history(view: ViewState, width: int, height: int) -> Card:
-    """The lowest two rungs over time, against the highest that the board can reach."""
-    columns = view.timeline.columns
+    """The lowest two rungs over time, or the rate of work where its operations say little."""
+    columns, work = view.timeline.columns, view.gauge.work
+    in_tokens = work.unit == "tokens" if work.name else PROMPT_TOKENS_PER_S in columns
+    if ITEMS_PER_S in columns and (in_tokens or "flops.measured" not in columns):
+        title, unit = ("Generated", "tokens/s") if in_tokens else ("Finished", "items/s")
+        top = ceiling(view, ITEMS_PER_S)
+        size, unit = _scaled(top, unit)
+        card = Card(title, "gpu", [], subtitle=[(unit, "text")])
+        return add_history(card, view, ITEMS_PER_S, top, width, height, axis_unit=size)
     rated = view.get("flops.rated")
     if rated is None and "flops.measured" not in columns:
         return add_history(Card("GPU busy", "gpu", []), view, "gpu.load_pct", 100, width, height)
@@ -81,14 +69,6 @@ def history(view: ViewState, width: int, height: int) -> Card:
     return add_history(card, view, "flops.busy", top, width, height, axis_unit=size)
 
 
-def headline(view: ViewState) -> Line:
-    name = view.gauge.headline
-    if name is None:
-        why = view.why_missing("gpu.load_pct")
-        return [("Achieved ", "text"), ("unknown", "value"), (f"  GPU load {why}", "dim")]
-    return [("Achieved ", "text"), (view.text(name), "gpu.title"), (f"  {HEADLINE_ORIGINS[name]}", "dim")]
-
-
 def verdict(view: ViewState, width: int) -> Line:
     found = view.verdict
     if found is None:
@@ -98,153 +78,115 @@ def verdict(view: ViewState, width: int) -> Line:
     return first_fitting(width, [*said, (f" (last {WINDOW_S:.0f} s)", "dim")], said, [title])
 
 
-def workload(view: ViewState) -> Line:
-    name = printable(view.gauge.work.name)
-    owner, phase = view.fact(fact.WORKLOAD_OWNER), view.fact(fact.WORKLOAD_PHASE)
-    if not name:
-        return _how_to_count(view)
-    details = [phase, _pace(view), view.text("workload.ops_per_j", "")]
-    title: Line = [(name, "text"), (f" ({owner})" if owner else "", "dim")]
-    return joined([title, *([(detail, "dim")] for detail in details if detail)])
+def _side_by_side(view: ViewState, width: int, height: int) -> list[Line]:
+    pace = _pace(view)
+    summary = spread(_achieved(view, width - length(pace) - 2), pace, width)
+    if figure := _figure(view):
+        caption = figure.unit + " at least" * figure.at_least
+        left = _FIGURE_WIDTH + 2 * figure.at_least
+        large = [*_digits(view, figure), *wrapped(caption, "gpu.title", left - 1)]
+        if len(large) < height:
+            return [summary, *beside(large, _bars(view, width - left, height - 1), left)]
+    return [summary, *_bars(view, width, height - 1)]
 
 
-def _pace(view: ViewState) -> str:
-    rate = view.get("workload.items_per_s")
-    return "" if rate is None else f"{three_digits(rate)} {view.fact(fact.WORKLOAD_UNIT) or 'items'}/s"
-
-
-def _how_to_count(view: ViewState) -> Line:
-    if not (view.session.live and view.get("gpu.load_pct")):
-        return []
-    return [("To measure it: ", "dim"), ("jettop run --count -- python app.py", "text")]
-
-
-def _share(view: ViewState) -> Line:
-    rated, name = view.sample["flops.rated"], view.gauge.headline
-    peak = format_rate(rated, view.setup.precision)
-    if name is None:
-        return [(f"{peak} peak", "dim")]
-    share = format_share(view.gauge.share(name), view.gauge.sign(name))
-    return [(share, "value"), (f" of {peak} peak", "dim")]
-
-
-def _summary(view: ViewState, width: int) -> Line:
-    left, right = headline(view), _share(view)
-    return spread(left if length(left) + length(right) < width else left[:2], right, width)
-
-
-def _tall_summary(view: ViewState) -> list[Line]:
-    lines = [headline(view), _share(view), workload(view)]
-    name = view.gauge.headline
-    if name is None or view.ascii_only:
-        return lines
-    figure: list[Line] = [[(row, "gpu")] for row in tall(view.text(name))]
-    lines = beside(figure, lines, _TALL_FIGURE_WIDTH)
-    if sign := view.gauge.sign(name).strip():
-        words: list[Line] = [
-            [],
-            [("at most" if sign == "≤" else "at least", "value")],
-            [(f"{sign:>7}", "value")],
+def _stacked(view: ViewState, width: int, height: int) -> list[Line]:
+    figure = _figure(view)
+    left = _FIGURE_WIDTH + _UNIT_WIDTH if figure else 0
+    detail = bandwidth_words(view.gauge) or view.text("workload.ops_per_j", "")
+    remark = (detail, "text") if detail else (_ONLY_A_BOUND * (view.gauge.headline == "flops.busy"), "dim")
+    summary = [line for line in (_achieved(view, width - left), _pace(view), [remark]) if line]
+    if figure:
+        words = ["", "", *["at least"] * figure.at_least, *wrap(figure.unit, _UNIT_WIDTH - 1)]
+        large = [
+            [*row, (f" {word}", "gpu.title")]
+            for row, word in zip(_digits(view, figure), words[-3:], strict=True)
         ]
-        return beside(words, lines, _TALL_SIGN_WIDTH)
-    return lines
+        summary = beside(large, summary, left)
+    bars = _bars(view, width, height - len(summary))
+    return [*summary, *([[]] if len(summary) + len(bars) < height else []), *bars]
 
 
-def _caveat(view: ViewState) -> Line:
-    """The most pressing reason to read the gauge with care."""
-    return [(f"▲ {text}", "warn") if alarm else (text, "dim") for text, alarm in view.gauge.caveats[:1]]
+def _figure(view: ViewState) -> _Figure | None:
+    """What was counted, or else busy time. The busy bound is never shown large, since it can be far off."""
+    gauge, rate = view.gauge, view.get(ITEMS_PER_S)
+    if "flops.measured" in gauge.rungs and (rate is None or gauge.work.unit != "tokens"):
+        digits, unit = format_rate(gauge.rungs["flops.measured"], gauge.precision).split()
+        return _Figure(digits, unit, gauge.at_least)
+    if rate is not None:
+        prompt_rate = _prompt_rate(view)
+        rate, unit = prompt_rate or rate, f"{'prompt ' * bool(prompt_rate)}{gauge.work.unit}/s"
+        size, unit = _scaled(rate, unit)
+        return _Figure(three_digits(rate / size), unit, bool(gauge.work.missed))
+    load = view.get("gpu.load_pct")
+    return None if load is None else _Figure(f"{load:.0f}%", "busy")
 
 
-def _without_spec(view: ViewState, width: int, height: int) -> list[Line]:
+def _scaled(rate: float, unit: str) -> tuple[float, str]:
+    """A divisor that leaves four digits at most, and the unit that goes with it."""
+    size, prefix = si_prefix(rate)
+    return (size, f"{prefix} {unit}") if rate >= 9999.5 else (1, unit)
+
+
+def _digits(view: ViewState, figure: _Figure) -> list[Line]:
+    return [[(row, "gpu")] for row in tall(figure.digits, view.ascii_only)]
+
+
+def _prompt_rate(view: ViewState) -> float | None:
+    """While a language model reads a prompt, and generates nothing."""
+    return None if view.get(ITEMS_PER_S) else view.get(PROMPT_TOKENS_PER_S)
+
+
+def _pace(view: ViewState) -> Line:
+    prompt_rate = _prompt_rate(view)
+    if not (rate := prompt_rate or view.get(ITEMS_PER_S)):
+        return []
+    words = pace_words(view.gauge, {**view.sample.readings, ITEMS_PER_S: rate})
+    return [("prompt " * bool(prompt_rate), "dim"), *joined([(each, "value")] for each in words)]
+
+
+def _achieved(view: ViewState, width: int) -> Line:
+    gauge, name = view.gauge, view.gauge.headline
+    if name is None:
+        why = view.why_missing("gpu.load_pct")
+        return [("Achieved ", "text"), ("unknown", "value"), (f"  GPU load {why}", "dim")]
+    rate: Line = [("Achieved ", "text"), (gauge.format(name), "gpu.title")]
+    if "flops.rated" not in gauge.rungs:
+        return rate
+    share: Line = [*rate, (", ", "text"), (share_words(gauge.share(name), gauge.sign(name)), "value")]
+    peak = gauge.format("flops.rated")
+    return first_fitting(width, [*share, (f" of {peak} peak", "text")], [*share, (" of peak", "text")], rate)
+
+
+def _bars(view: ViewState, width: int, height: int) -> list[Line]:
     setup = view.setup
+    if "flops.rated" in view.gauge.rungs:
+        return ladder(view, width, height)
+    advice = _NO_MODULE
     if setup.spec:
         kind = f"{'sparse ' if setup.sparse else ''}{setup.precision.upper()}"
         advice = f"{printable(setup.spec.name)} has no known {kind} rate. Press p for another."
-    else:
-        advice = _NO_MODULE
-    lines = [headline(view)] if view.gauge.headline else []
-    lines += wrapped(advice, "text", width)
-    return [*lines, *([] for _ in range(height))][:height]
+    return [*wrapped(advice, "text", width), *ladder(view, width, height)]
 
 
-def stacked(values: dict[str, float], width: int) -> Line:
-    top = max(values.values())
-    line: Line = []
-    drawn = 0
-    for name, value in reversed(values.items()):
-        end = round(max(0, value) / top * width)
-        line.append((_LADDER[name].glyph * (end - drawn), _LADDER[name].style))
-        drawn = max(drawn, end)
-    return line
+def _title(view: ViewState, width: int) -> tuple[str, Line]:
+    """The work's name, and the precision that the ladder counts in."""
+    work, unit = view.gauge.work, unit_words(view.setup)
+    if not work.name:
+        return "Compute", [(unit, "text")]
+    engine = "" if work.engine == "gpu" else f"on the {printable(work.engine.upper())} "
+    owner, phase = view.fact(fact.WORKLOAD_OWNER), view.fact(fact.WORKLOAD_PHASE)
+    least: Line = [(engine, "value"), (f"· {unit}", "text")]
+    name = "".join(text for text, _ in fit([(printable(work.name), "")], width - length(least) - 3)).rstrip()
+    owned, phased = (owner and f"({owner}) ", "dim"), (phase and f"· {phase} ", "text")
+    choices = [least[0], owned, phased, least[1]], [least[0], phased, least[1]], least
+    return name, first_fitting(width - _KEY_WIDTH - length([(name, "")]), *choices)
 
 
-def legend(view: ViewState, values: dict[str, float], width: int) -> Line:
-    """In the unit of the rated peak, which stands above it."""
-    size, _ = si_prefix(values["flops.rated"])
-
-    def entries(**labels: str) -> list[Line]:
-        return [
-            [
-                (_LADDER[name].glyph.replace("█", "▆"), _LADDER[name].style),
-                (f" {labels.get(_LADDER[name].label, _LADDER[name].label)} ", "dim"),
-                (view.gauge.sign(name) + three_digits(value / size), "text"),
-            ]
-            for name, value in reversed(values.items())
-        ]
-
-    full = entries(clock=f"at {view.text('gpu.clock_mhz')}")
-    return first_fitting(width, joined(full, "   "), joined(full[:-1], "   "), joined(entries()[:-1], "  "))
-
-
-def steps(view: ViewState, values: dict[str, float], width: int) -> list[Line]:
-    """A row for each rung, which names what the step down to it lost."""
-    top = max(values.values())
-    wordy = width >= _WIDTH_FOR_BOTH_NOTES
-    room = max(4, width - 24 - (42 if wordy else 27))
-    lines: list[Line] = []
-    above = values["flops.rated"]
-    for name, rung in _LADDER.items():
-        label = (f"{rung.label.capitalize():<9}", "text")
-        value = values.get(name)
-        if value is None:
-            lines.append([label, (" " * (room + 13) + "–  " + _why_absent(view, name), "dim")])
-            continue
-        filled = round(value / top * room)
-        lost = max(0, round(above / top * room) - filled)
-        bar = [("▆" * filled, rung.row_style), (("·" * lost).ljust(room - filled), "dim")]
-        loss = 1 - value / above if above else 0
-        lost_words = f"{'≤ ' * ('≥' in view.gauge.sign(name))}{loss:.0%} lost to {rung.lost_to}"
-        notes = [_basis(view, name), *([lost_words] if loss >= 0.005 else [])]
-        note = " · ".join(notes) if wordy else notes[-1]
-        lines.append([label, *bar, (f"{view.text(name):>14}", "value"), (f"  {note}", "dim")])
-        above = value
-    return lines
-
-
-def _basis(view: ViewState, name: str) -> str:
-    spec = view.setup.spec
-    assert spec  # there are no rungs without one
-    if name == "flops.rated":
-        return _operating(spec.sm_count, spec.gpu_mhz)
-    if name == "flops.mode":
-        readings = view.sample.readings
-        return _operating(counted_sms(readings, view.setup), mode_limits(readings, view.setup)[1])
-    if name == "flops.clock":
-        return f"at {view.text('gpu.clock_mhz')}"
-    if name == "flops.busy":
-        return f"{view.text('gpu.load_pct')} of the time"
-    return "as reported"
-
-
-def _operating(sms: float, mhz: float) -> str:
-    return f"{sms:.0f} SM at {mhz:.0f} MHz"
-
-
-def _why_absent(view: ViewState, name: str) -> str:
-    if name == "flops.mode":
-        return "unknown: m picks it"
-    if name == "flops.measured":
-        if not view.setup.measures_work:
-            return "not this ladder's work"
-        return f"no {'op count' if view.gauge.work.name else 'workload'}: see ?"
-    return view.why_missing("gpu.clock_mhz" if name == "flops.clock" else "gpu.load_pct")
+def _caveat(view: ViewState, width: int) -> list[Line]:
+    """The most pressing reason to read the gauge with care."""
+    if not view.gauge.caveats:
+        return []
+    text, alarm = view.gauge.caveats[0]
+    rows = wrap("▲ " * alarm + text, width, break_on_hyphens=False, max_lines=3, placeholder="…")
+    return [[(row, "warn" if alarm else "text" if len(rows) > 1 else "dim")] for row in rows]

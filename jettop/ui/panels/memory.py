@@ -2,8 +2,8 @@
 
 from math import isnan
 
-from jettop.model.metrics import describe
-from jettop.model.units import MEBIBYTES, format_value
+from jettop.model.metrics import BANDWIDTH, describe
+from jettop.model.units import MEBIBYTES, format_share, format_value
 from jettop.specs.peaks import operating_point
 from jettop.ui.draw.chart import meter
 from jettop.ui.draw.line import Card, Line, spread
@@ -16,6 +16,10 @@ _KIND_LABEL = 14
 
 def overview(view: ViewState, width: int, height: int) -> Card:
     card = Card("Memory", "memory", [_ram_row(view, width), *_emc_rows(view, width)], corner=_total(view))
+    if len(card.body) > max(2, height):  # the last row's figure moves to the frame
+        last = "emc.bandwidth_gb_s" if "emc.bandwidth_gb_s" in view.sample else "emc.clock_mhz"
+        card.note = [(view.text(last), "value")]
+        del card.body[2:]
     if view.get("swap.used_mib"):
         card.corner = [*card.corner, (f" · swap {view.text('swap.used_mib')}", "dim")]
     if (share := view.emc_share) in view.timeline.columns:
@@ -27,13 +31,17 @@ def overview(view: ViewState, width: int, height: int) -> Card:
 def emc(view: ViewState, width: int, height: int) -> Card:
     """Bandwidth and not load is charted, since the load is a share of a clock that moves."""
     card = Card("Memory controller", "memory", _emc_rows(view, width))
-    if "emc.bandwidth_gb_s" not in view.timeline.columns:
-        return add_history(card, view, "emc.load_pct", 100, width, height)
     if "emc.bandwidth_gb_s" in view.sample and "emc.clock_mhz" not in view.sample:
         card.body.append(reading(view, "Clock", "emc.clock_mhz", None, width, "memory"))
+    card.body += _model_rows(view, width)
+    charted = next(
+        (name for name in ("emc.bandwidth_gb_s", BANDWIDTH) if name in view.timeline.columns), None
+    )
+    if charted is None:
+        return add_history(card, view, "emc.load_pct", 100, width, height)
     card.subtitle = [("GB/s", "text")]
-    top = _peak_gb_s(view) or ceiling(view, "emc.bandwidth_gb_s")
-    return add_history(card, view, "emc.bandwidth_gb_s", top, width, height)
+    top = _peak_gb_s(view) or ceiling(view, charted)
+    return add_history(card, view, charted, top, width, height, label="model ·" * (charted == BANDWIDTH))
 
 
 def ram(view: ViewState, width: int, height: int) -> Card:
@@ -98,6 +106,19 @@ def _emc_rows(view: ViewState, width: int) -> list[Line]:
         return _traffic_rows(view, used, peak, width)
     bandwidth: Line = [(f"{used:5.1f}", "value"), (f" of {peak:.0f} GB/s", "text")]
     return [load, spread([(f"  at {clock:.0f} MHz", "dim")], bandwidth, width)]
+
+
+def _model_rows(view: ViewState, width: int) -> list[Line]:
+    """What a language model reads is counted, and so it needs no root."""
+    gauge = view.gauge
+    if gauge.bandwidth is None:
+        return []
+    share, peak = gauge.bandwidth.share, gauge.bandwidth.peak_gb_s
+    of_peak: Line = [(format_share(share, gauge.sign(BANDWIDTH)), "value"), (f" of {peak:.0f} GB/s", "text")]
+    return [
+        meter("Model".ljust(LABEL), share, gauge.format_bandwidth().rjust(VALUE), width, "memory"),
+        spread([("  by count", "dim")], of_peak, width),
+    ]
 
 
 def _traffic_rows(view: ViewState, used: float, peak: float, width: int) -> list[Line]:
