@@ -15,7 +15,7 @@ from jettop.ui.panels.common import add_history, ceiling
 from jettop.ui.panels.ladder import ladder, share_words
 from jettop.ui.view_state import ViewState
 
-_ROWS_TO_STACK = 12  # the large figure above the ladder, and not beside it
+_ROWS_TO_STACK = 11  # the large figure above the ladder, and not beside it
 _FIGURE_WIDTH = 16
 _UNIT_WIDTH = 10
 _KEY_WIDTH = 16

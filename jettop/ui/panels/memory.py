@@ -114,10 +114,14 @@ def _model_rows(view: ViewState, width: int) -> list[Line]:
     if gauge.bandwidth is None:
         return []
     share, peak = gauge.bandwidth.share, gauge.bandwidth.peak_gb_s
-    of_peak: Line = [(format_share(share, gauge.sign(BANDWIDTH)), "value"), (f" of {peak:.0f} GB/s", "text")]
+    whose = "the mode's " if peak < 0.99 * (_peak_gb_s(view) or 0) else ""
+    of_peak: Line = [
+        (format_share(share, gauge.sign(BANDWIDTH)), "value"),
+        (f" of {whose}{peak:.0f} GB/s", "text"),
+    ]
     return [
         meter("Model".ljust(LABEL), share, gauge.format_bandwidth().rjust(VALUE), width, "memory"),
-        spread([("  by count", "dim")], of_peak, width),
+        spread([("  counted", "dim")], of_peak, width),
     ]
 
 
