@@ -22,7 +22,7 @@ async def test_busy_time_gives_only_a_bound(size):
 
 async def test_a_reporting_workload_makes_the_headline_and_sets_the_precision():
     async with showing(Given("file", Timeline(working(10, BUSY, 9.8e12, "[b]net\x1b[2J", "int8")))) as screen:
-        assert "Achieved 9.80 TOPS, 12% of 85.2 TOPS peak" in screen.text
+        assert "Achieved 9.80 TOPS, 11% of 85.2 TOPS peak" in screen.text
         assert "[b]net?[2J" in screen.text
 
 

@@ -16,9 +16,9 @@ from tests.ui.harness import showing, steady
 async def test_the_whole_log_keeps_a_spike_of_one_sample():
     source = steady(20_000, {"gpu.load_pct": 0.0})
     next(source.produce()).columns["gpu.load_pct"][12_345] = 100
-    async with showing(source, (80, 31)) as screen:
-        before = screen.text.splitlines()[14][2:38]
-        after = (await screen.press(*["minus"] * 9)).splitlines()[14][2:38]
+    async with showing(source) as screen:
+        before = (await screen.press("2")).splitlines()[3][2:38]
+        after = (await screen.press(*["minus"] * 9)).splitlines()[3][2:38]
         assert (before.strip(), len(after.strip())) == ("", 1)
 
 
