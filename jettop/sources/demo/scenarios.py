@@ -10,11 +10,12 @@ from jettop.model import facts as fact
 from jettop.model.errors import MisuseError
 from jettop.model.units import PRECISIONS, Precision
 from jettop.model.work import Workload
-from jettop.sources.demo.llama import Llama, largest_within
+from jettop.sources.demo.llama import largest_within, resident_mib
 from jettop.specs.catalogue import find_device, find_mode
 from jettop.specs.overrides import Overrides
 from jettop.specs.peaks import GpuUnit, default_precision, gpu_precisions, gpu_unit, no_rate
 from jettop.specs.schema import Device, Mode
+from jettop.workloads.gguf.costs import Model
 
 Readings = dict[str, float]
 
@@ -194,7 +195,7 @@ class SimConfig:
         return max(least, round(most * 0.96))  # firmware keeps the rest
 
     @cached_property
-    def model(self) -> Llama:
+    def model(self) -> Model:
         """The language model that this board would run."""
         return largest_within(self.ram_mib * _MOST_FOR_A_MODEL)
 
@@ -207,7 +208,7 @@ class SimConfig:
     def gpu_mib(self, phase: Phase) -> float:
         if self.scenario.ops_per_item:
             return self.ram_mib * phase.memory
-        return min(self.model.resident_mib, self.ram_mib * _MOST_FOR_A_MODEL)
+        return min(resident_mib(self.model), self.ram_mib * _MOST_FOR_A_MODEL)
 
     @cached_property
     def cores(self) -> int:

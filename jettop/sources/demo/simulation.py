@@ -11,6 +11,7 @@ from jettop.model.metrics import RATES
 from jettop.model.sample import GpuProcess, Sample
 from jettop.model.timeline import Timeline
 from jettop.model.work import Rates, Work
+from jettop.sources.demo import llama
 from jettop.sources.demo.scenarios import Phase, Readings, SimConfig
 from jettop.sources.source import Source
 from jettop.specs.schema import Device
@@ -130,8 +131,8 @@ class Gpu:
         if ops_per_item := config.scenario.ops_per_item:
             rates = Rates(ops_per_s / ops_per_item, ops_per_s)
         else:
-            step = config.model.reading_prompt if phase.prompt else config.model.generating
-            rates = step(ops_per_s, bytes_per_s * _MODEL_TRAFFIC)
+            step = llama.reading_prompt if phase.prompt else llama.generating
+            rates = step(config.model, ops_per_s, bytes_per_s * _MODEL_TRAFFIC)
         out.update({name: rate for name, rate in zip(RATES, rates, strict=True) if rate is not None})
 
 
