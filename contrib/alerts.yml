@@ -37,8 +37,11 @@ groups:
         annotations:
           summary: "{{ $labels.instance }}: new over-current events on {{ $labels.alarm }}"
 
+      # A tachometer with no fan or no wire always reads 0. Unlike jetson_fan_stalled, this outlasts a reboot.
       - alert: JetsonFanStalled
-        expr: jetson_fan_speed_rpm == 0 and jetson_fan_duty_ratio > 0.3
+        expr: >
+          jetson_fan_speed_rpm < 100 and jetson_fan_duty_ratio > 0.3
+          and max_over_time(jetson_fan_speed_rpm[7d]) >= 100
         for: 2m
         labels: {severity: warning}
         annotations:
@@ -50,3 +53,16 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }}: only {{ $value | humanizePercentage }} of RAM is available"
+
+      - alert: JetsonOutOfMemory
+        expr: increase(jetson_oom_kills_total[10m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: the kernel killed a process for lack of memory"
+
+      # Uptime needs no sample from before the outage, and stays right when the board's clock is set.
+      - alert: JetsonRebooted
+        expr: (jetson_uptime_seconds < 600) * on (job, instance) group_left (reset_reason) jetson_boot_info
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: booted in the last 10 minutes; reset reason {{ $labels.reset_reason }}"

@@ -14,7 +14,7 @@ from jettop.analysis import derived
 from jettop.analysis.advice import advise
 from jettop.analysis.columns import slabs, view, views
 from jettop.analysis.gauge import OVERSHOOT_S, RUNGS, Gauge, exceeds_bound, gauge_of
-from jettop.analysis.setup import Reported, Setup, check, resolve, shown_work
+from jettop.analysis.setup import FAN_TURNS_RPM, Reported, Setup, check, resolve, shown_work
 from jettop.analysis.verdict import REACH_S, BulkWindows, RowWindow, Verdict, judge, judge_rows
 from jettop.model import facts as fact
 from jettop.model.arithmetic import Values
@@ -29,7 +29,8 @@ BRIEF_HISTORY = 64  # rows, for a caller who wants only each new sample's figure
 
 _Derive = Callable[[Mapping[str, Values], Setup], dict[str, Values]]
 _BY_PRECISION = (*RUNGS, "workload.ops_per_j")
-_NO_BEARING = ("workload.", "server.", "missing.", "time.", fact.BOOTED)  # facts that change no figure
+# Facts that change no figure.
+_NO_BEARING = ("workload.", "server.", "missing.", "time.", "boot.", "memory.", fact.BOOTED)
 _MISSING = array("f", [nan])
 
 
@@ -53,7 +54,7 @@ class Analyst:
         # These go up when rows that are already there change: all of their figures, or just the gauge's.
         self.revision = self.gauge_revision = 0
         self._highest: dict[str, float] = {}
-        self._clocks: list[str] = []  # their highest values can rule a module out
+        self._watched: list[str] = []  # a higher value can rule a module out, or prove a tachometer
         self._spans: list[_Span] = []
         self._facts: Facts | None = None  # of the last row that has a span
         self._setups: dict[Hashable, Setup] = {}  # by what each rests on
@@ -187,11 +188,12 @@ class Analyst:
         """Notes new metrics and higher clocks. True if they change what the rows so far mean."""
         highest = self._highest
         if readings.keys() <= highest.keys() and not any(
-            readings.get(n, nan) > highest[n] for n in self._clocks
+            readings.get(n, nan) > highest[n] for n in self._watched
         ):
             return False
         highest.update({name: max(value, highest.get(name, -inf)) for name, value in readings.items()})
-        self._clocks = [name for name in highest if name.endswith(".clock_mhz")]
+        self._watched = [name for name in highest if name.endswith(".clock_mhz")]
+        self._watched += [name for name in highest if name.endswith(".rpm") and highest[name] < FAN_TURNS_RPM]
         self._setups.clear()
         if self._facts is None:
             return False

@@ -5,12 +5,14 @@ from functools import reduce
 from math import nan
 
 from jettop.analysis import gauge
-from jettop.analysis.setup import Setup
+from jettop.analysis.setup import FAN_TURNS_RPM, Setup
 from jettop.model.arithmetic import Values, greater, known, or_else, where
-from jettop.model.metrics import BANDWIDTH, BANDWIDTH_PCT, PARTIAL, TOTAL
+from jettop.model.metrics import BANDWIDTH, BANDWIDTH_PCT, FAN_STALLED, PARTIAL, TOTAL
 from jettop.specs.schema import RailSum
 
 Readings = Mapping[str, Values]
+
+FAN_DRIVEN_PCT = 30  # at this duty or less, a sound fan may stand still
 
 
 def derive(readings: Readings, setup: Setup) -> dict[str, Values]:
@@ -20,6 +22,7 @@ def derive(readings: Readings, setup: Setup) -> dict[str, Values]:
         **_bandwidth(readings, setup),
         **_cpu(readings, setup),
         **_heat(readings, setup),
+        **_fans(readings, setup),
         **_rail_headroom(readings, setup),
     }
 
@@ -79,6 +82,20 @@ def _bandwidth(readings: Readings, setup: Setup) -> dict[str, Values]:
         "emc.bandwidth_gb_s": busy_mhz * (setup.spec.bytes_per_emc_clock if setup.spec else nan) / 1000,
         "emc.of_cap_pct": 100 * busy_mhz / where(cap_mhz > 0, cap_mhz, nan),
     }
+
+
+def ram_full_pct(total: Values, available: Values, used: Values) -> Values:
+    """By what is available, where that is known."""
+    return 100 * or_else(total - available, used) / where(total > 0, total, nan)
+
+
+def _fans(readings: Readings, setup: Setup) -> dict[str, Values]:
+    stalled = nan
+    for fan, has_turned in setup.tachometers.items():
+        duty, rpm = readings.get(f"fan.{fan}.duty_pct", nan), readings.get(f"fan.{fan}.rpm", nan)
+        is_sound = (rpm >= FAN_TURNS_RPM) | (known(rpm) & (duty <= FAN_DRIVEN_PCT))
+        stalled = greater(stalled, where(is_sound, 0.0, where(known(duty + rpm) & has_turned, 1.0, nan)))
+    return {FAN_STALLED: stalled}
 
 
 def _cpu(readings: Readings, setup: Setup) -> dict[str, Values]:

@@ -1,18 +1,24 @@
-"""What happened, and when: episodes of trouble, changes of mode or phase, and breaks in the data."""
+"""What happened, and when: episodes of trouble, deaths, changes of mode or phase, and breaks in the data."""
 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from math import isnan, nan
+from functools import cache, partial
+from math import inf, isnan, nan
 from operator import add, attrgetter, itemgetter
 from typing import NamedTuple, get_args
 
+from jettop.analysis import post_mortem
 from jettop.analysis.columns import slabs, view
-from jettop.analysis.verdict import ABOVE_THROTTLE_POINT_C
+from jettop.analysis.derived import ram_full_pct
+from jettop.analysis.post_mortem import PostMortem
+from jettop.analysis.verdict import ABOVE_THROTTLE_POINT_C, WINDOW_S
 from jettop.model import facts as fact
-from jettop.model.arithmetic import Values, greater, known, or_else, where
-from jettop.model.sample import Break
+from jettop.model.arithmetic import Values, greater, known
+from jettop.model.boots import Edge, Reboot, reboot_between
+from jettop.model.metrics import FAN_STALLED, OOM_KILLS
+from jettop.model.sample import Break, silence_limit_s
 from jettop.model.timeline import Timeline
 from jettop.model.units import counted, format_duration, printable
 
@@ -45,7 +51,7 @@ def _over_current(new_count: Values) -> tuple[Values, Values]:
 
 
 def _memory_full(total: Values, available: Values, used: Values) -> tuple[Values, Values]:
-    full_pct = 100 * or_else(total - available, used) / where(total > 0, total, nan)
+    full_pct = ram_full_pct(total, available, used)
     return full_pct >= RAM_FULL_PCT, full_pct
 
 
@@ -82,7 +88,8 @@ CONDITIONS = (
 )
 
 
-_ALARMS = tuple(dict.fromkeys(condition.kind for condition in CONDITIONS))
+_DEATHS = ("reboot", "out_of_memory", "unclean_end")
+_ALARMS = (*dict.fromkeys(condition.kind for condition in CONDITIONS), "fan_stalled", *_DEATHS)
 KINDS = (*_ALARMS, "mode_change", "phase", *get_args(Break))
 
 
@@ -94,6 +101,7 @@ class Event:
     end_s: float  # the same as `time_s` for an instant
     kind: str  # one of KINDS
     text: str
+    post_mortem: PostMortem | None = None
 
     @property
     def alarm(self) -> bool:
@@ -106,6 +114,10 @@ class _Episode:
     end_s: float
     figure: float
     describe: Callable[[float], str]
+    examine: "_Examine | None" = None  # of a death
+
+
+_Examine = Callable[[], tuple[str, PostMortem]]
 
 
 class _Track:
@@ -138,7 +150,11 @@ class EventLog:
         self.events: list[Event] = []  # in time order; a new list whenever it changes
         self._trouble = [(c, _Track(EPISODE_LULL_S, add if c.adds_up else greater)) for c in CONDITIONS]
         self._marks: defaultdict[str, _Track] = defaultdict(_Track)
+        self._stalls = _Track(EPISODE_LULL_S, greater)
         self._seen = self._dropped = 0
+        self._still = -1, inf  # the last row in which a fan stood still, and since when it had
+        self._boot = self._ending = 0  # the first row of this boot, and the row of the last ending seen
+        self._kills = nan
         self._mode: str | None = None
         self._phase: str | None = None
 
@@ -154,14 +170,53 @@ class EventLog:
         for row, kind, text in (*_breaks(timeline, start), *self._changes(timeline, start)):
             self._marks[kind].add(_Episode(timeline.time_s[row], timeline.time_s[row], 1, _counted(text)))
             changed = True
+        for time_s, end_s, celsius in self._stalled(timeline, start, bulk):
+            self._stalls.add(_Episode(time_s, end_s, celsius, lambda top: f"Fan stalled{_up_to(top)}"))
+            changed = True
+        for row, kind, examine in self._deaths(timeline, start, bulk):
+            # Only those that are not joined to another are examined, and before any row is dropped.
+            time_s, examine = timeline.time_s[row], cache(examine)
+            self._marks[kind].add(_Episode(time_s, time_s, 1, partial(_death_counted, examine), examine))
+            changed = True
         if changed:
             self.events = sorted(self._collect(since_s=timeline.time_s[0]), key=attrgetter("time_s", "kind"))
 
     def _collect(self, since_s: float) -> Iterator[Event]:
-        for kind, track in (*self._marks.items(), *((c.kind, track) for c, track in self._trouble)):
+        trouble = ((condition.kind, track) for condition, track in self._trouble)
+        for kind, track in (*self._marks.items(), *trouble, ("fan_stalled", self._stalls)):
             track.episodes = [episode for episode in track.episodes if episode.end_s >= since_s]
             for episode in track.episodes:
-                yield Event(episode.time_s, episode.end_s, kind, episode.describe(episode.figure))
+                found = episode.examine()[1] if episode.examine else None
+                yield Event(episode.time_s, episode.end_s, kind, episode.describe(episode.figure), found)
+
+    def _stalled(self, timeline: Timeline, start: int, bulk: bool) -> Iterator[tuple[float, float, float]]:
+        """(from, to, °C) for each row by which a fan has stood still for longer than it takes to spin up."""
+        hottest_c = timeline.columns.get("heat.hottest_c")
+        for row in _rows_where(timeline, FAN_STALLED, start, bulk):
+            (last, since_s), time_s = self._still, timeline.time_s[row]
+            if row + timeline.dropped != last + 1 or row in timeline.breaks:
+                since_s = inf
+            self._still = row + timeline.dropped, min(since_s, time_s)
+            if time_s - since_s >= WINDOW_S:
+                yield since_s, time_s, hottest_c[row] if hottest_c else nan
+
+    def _deaths(self, timeline: Timeline, start: int, bulk: bool) -> Iterator[tuple[int, str, _Examine]]:
+        """A reboot or an end is placed at the last sample before it, which is the one to look at."""
+        dropped, kills = timeline.dropped, timeline.columns.get(OOM_KILLS)
+        endings = {row for row in timeline.endings if row + dropped > self._ending}
+        self._ending = max((row + dropped for row in endings), default=self._ending)
+        # A count can also be the same across a break, and yet be of a new boot.
+        for row in sorted({*endings, *_break_rows(timeline, start), *_kill_rows(timeline, start, bulk)}):
+            since = max(0, self._boot - dropped)
+            if how := _reboot_at(timeline, row):
+                yield row - 1, "reboot", partial(post_mortem.reboot, timeline, row, since, how)
+                self._boot, self._kills, since = row + dropped, 0, row
+            elif row in endings and not timeline.endings[row]:
+                yield row - 1, "unclean_end", partial(post_mortem.unclean_end, timeline, row, since)
+            if kills and row < len(kills) and not isnan(kills[row]):
+                if (new := kills[row] - self._kills) > 0:
+                    yield row, "out_of_memory", partial(post_mortem.kill, timeline, row, since, new)
+                self._kills = kills[row]
 
     def _changes(self, timeline: Timeline, start: int) -> Iterator[tuple[int, str, str]]:
         changes = timeline.fact_changes
@@ -178,14 +233,53 @@ def _counted(text: str) -> Callable[[float], str]:
     return lambda count: text if count == 1 else f"{text}, and {count - 1:,.0f} more"
 
 
-def _breaks(timeline: Timeline, start: int) -> Iterator[tuple[int, str, str]]:
+def _death_counted(examine: _Examine, count: float) -> str:
+    return examine()[0] + ("" if count == 1 else f". Then {count - 1:,.0f} more")
+
+
+def _reboot_at(timeline: Timeline, row: int) -> Reboot | None:
+    """Only within one run is the time between two rows known apart from the board's clock."""
+    if not row or (kind := timeline.breaks.get(row)) not in ("gap", "new_run"):
+        return None
+    passed_s = timeline.time_s[row] - timeline.time_s[row - 1] if kind == "gap" else 0.0
+    return reboot_between(Edge.at(timeline, row - 1), Edge.at(timeline, row), passed_s)
+
+
+def _rows_where(timeline: Timeline, flag: str, start: int, bulk: bool) -> list[int]:
+    if (column := timeline.columns.get(flag)) is None:
+        return []
+    if bulk:
+        return list(((view(column)[start:] > 0).nonzero()[0] + start).tolist())
+    return [row for row in range(start, len(column)) if column[row] > 0]
+
+
+def _kill_rows(timeline: Timeline, start: int, bulk: bool) -> list[int]:
+    """Those whose count of kills may differ from the one before."""
+    if (column := timeline.columns.get(OOM_KILLS)) is None or start == len(column):
+        return []
+    if bulk:
+        counts = view(column)[start:]
+        return [start, *(((counts[1:] != counts[:-1]) & known(counts[1:])).nonzero()[0] + start + 1).tolist()]
+    return [start, *(row for row in range(start + 1, len(column)) if column[row] != column[row - 1])]
+
+
+def _break_rows(timeline: Timeline, start: int) -> list[int]:
     fewer = min(range(start, len(timeline)), timeline.breaks, key=len)
-    for row in sorted(row for row in fewer if row >= max(start, 1) and row in timeline.breaks):
+    return sorted(row for row in fewer if row >= max(start, 1) and row in timeline.breaks)
+
+
+def _breaks(timeline: Timeline, start: int) -> Iterator[tuple[int, str, str]]:
+    for row in _break_rows(timeline, start):
         kind = timeline.breaks[row]
         passed_s = timeline.time_s[row] - timeline.time_s[row - 1]
         stamped_s = timeline.timestamp[row] - timeline.timestamp[row - 1]
         if kind == "gap":
             yield row, kind, f"Gap of {format_duration(passed_s)}"
+        elif kind == "new_run" and passed_s > silence_limit_s(_step_before_s(timeline, row)):
+            # With no clock to go by, a recording knows only how long the new boot has been up.
+            is_least = _reboot_at(timeline, row) and not abs(stamped_s - passed_s) < 1
+            yield row, "gap", f"Gap of {'at least ' * bool(is_least)}{format_duration(passed_s)}"
+            yield row, kind, "New run"
         elif kind == "new_run":
             yield row, kind, "New run" + (f", {format_duration(stamped_s)} later" if stamped_s >= 2 else "")
         elif isnan(stamped_s):
@@ -193,6 +287,13 @@ def _breaks(timeline: Timeline, start: int) -> Iterator[tuple[int, str, str]]:
         else:
             jump_s = stamped_s - passed_s
             yield row, kind, f"Clock jump, {format_duration(abs(jump_s))} {'back' if jump_s < 0 else 'ahead'}"
+
+
+def _step_before_s(timeline: Timeline, row: int) -> float:
+    """The time between the last two samples before a break, if no other break parts them."""
+    return (
+        0.0 if row < 2 or row - 1 in timeline.breaks else timeline.time_s[row - 1] - timeline.time_s[row - 2]
+    )
 
 
 def _stretches(

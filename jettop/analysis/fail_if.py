@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from jettop.analysis.events import CONDITIONS, KINDS
+from jettop.analysis.events import KINDS
 from jettop.analysis.summary import Statistics, Summary
 from jettop.model.errors import MisuseError
-from jettop.model.metrics import CATALOGUE, describe
+from jettop.model.metrics import CATALOGUE, TOTAL, describe
 from jettop.model.units import parse_count
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
@@ -27,6 +27,7 @@ _WORKLOAD = [
         "energy_per_item_j",
     )
 ]
+_BASES = {"energy_j": TOTAL, "workload.energy_per_item_j": TOTAL}
 
 Figure = Callable[[Summary], float | None]
 
@@ -41,13 +42,14 @@ class Limit:
     breached_by: Callable[[float], bool]
 
     def failure(self, summary: Summary) -> str | None:
-        """Why the summary fails. A figure that it lacks is a failure too: nothing was checked."""
-        if (value := self.figure(summary)) is None:
+        """Why the summary fails. A figure that is missing, even for part of the time, is a failure too."""
+        stem, value = self.name.rpartition(".")[0], self.figure(summary)
+        blind = summary.blind_spots.get(self.name if stem == "events" else _BASES.get(self.name, stem))
+        if value is None:
             return f"cannot check {self.text}: there is no reading for {self.name}"
-        if not self.breached_by(value):
-            return None
-        bound = summary.gauge.sign(self.name.rpartition(".")[0])
-        return f"{self.text} is true, at {bound}{value:.7g}"
+        if self.breached_by(value) and not (blind and stem == "events" and not value):
+            return f"{self.text} is true, at {summary.gauge.sign(stem)}{value:.7g}"
+        return f"cannot check {self.text}: {blind}" if blind else None
 
 
 def parse_limit(text: str) -> Limit:
@@ -67,18 +69,10 @@ def _figure(name: str) -> Figure:
     if name in _WORKLOAD:
         return lambda summary: getattr(summary.workload, last, None)
     if stem == "events" and last in KINDS:
-        return lambda summary: _count(summary, last)
+        return lambda summary: sum(event.kind == last for event in summary.events)
     if last in Statistics._fields and describe(stem).metric in CATALOGUE:
         return lambda summary: getattr(summary.metrics.get(stem), last, None)
     raise MisuseError(f"a summary has no {name!r}; {_remedy(name)}")
-
-
-def _count(summary: Summary, kind: str) -> int | None:
-    """No events of a kind means something only if the readings could have shown one."""
-    telling = {condition.inputs[0] for condition in CONDITIONS if condition.kind == kind}
-    if telling and telling.isdisjoint(summary.metrics):
-        return None
-    return sum(event.kind == kind for event in summary.events)
 
 
 def _remedy(name: str) -> str:

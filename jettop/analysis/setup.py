@@ -19,6 +19,7 @@ from jettop.specs.schema import Device, Mode, RailSum
 
 # Board, Wi-Fi and charger sensors have limits of their own, and do not throttle the chip.
 _ON_CHIP = re.compile(r"[bml]?cpu|gpu|soc\d*|cv\d*|tj|aux|ao|pll|mem")
+FAN_TURNS_RPM = 100
 
 
 class ShownWork(NamedTuple):
@@ -68,6 +69,7 @@ class Setup:
     power_fallback: RailSum | None  # for samples that lack one of those rails
     limited_rails: tuple[str, ...]  # those with an over-current limit
     core_loads: tuple[str, ...]
+    tachometers: Mapping[str, bool]  # by fan: whether it has ever turned, since one with no wire reads 0
     throttle_points: Mapping[str, float]  # of each on-chip temperature; NaN where it is not known
 
     @property
@@ -129,6 +131,7 @@ def resolve(
         power_fallback=next(rules, None),
         limited_rails=tuple(parts("rail.{rail}.limit_a", highest)),
         core_loads=tuple(parts("cpu.{cpu}.load_pct", highest).values()),
+        tachometers={fan: highest[n] >= FAN_TURNS_RPM for fan, n in parts("fan.{fan}.rpm", highest).items()},
         throttle_points=_throttle_points(highest, facts, identity.device),
     )
 

@@ -15,6 +15,7 @@ from msgspec import structs
 from jettop.analysis.advice import advise
 from jettop.analysis.analyst import Analyst
 from jettop.analysis.columns import steps_s, view, views
+from jettop.analysis.coverage import blind_spots
 from jettop.analysis.derived import rail_sum
 from jettop.analysis.energy import EnergyMeter, is_power
 from jettop.analysis.events import Event, EventLog
@@ -154,6 +155,7 @@ class Summary:
     events: list[Event]
     event_times: list[datetime | None]  # on the board's clock
     metrics: dict[str, Statistics]  # in catalogue order
+    blind_spots: dict[str, str]  # why a metric, or `events.KIND`, does not cover the whole time
 
     @property
     def setup(self) -> Setup:
@@ -242,6 +244,7 @@ def summarise(
         events=events.events,
         event_times=[_when(timeline, timeline.row_at(event.time_s)) for event in events.events],
         metrics=metrics,
+        blind_spots=blind_spots(timeline, gauged),
     )
 
 

@@ -14,7 +14,7 @@ from jettop.analysis.derived import emc_busy_mhz
 from jettop.analysis.gauge import OVERCLOCK_RATIO, compute_share, emc_cap_mhz, mode_limits
 from jettop.analysis.setup import Setup
 from jettop.model.arithmetic import Values, greater, known, or_else, where
-from jettop.model.metrics import BANDWIDTH, BANDWIDTH_PCT
+from jettop.model.metrics import BANDWIDTH, BANDWIDTH_PCT, FAN_STALLED
 from jettop.model.timeline import Timeline
 from jettop.model.units import printable
 
@@ -47,6 +47,9 @@ class Window(Protocol):
 
     def reaches(self, signal: Callable[[Window], Values], band: Band) -> Values:
         """Whether the signal has entered the band, and has neither left it nor outstayed its hold."""
+
+    def throughout(self, flag: str) -> Values:
+        """Whether a flag is set in every row, and in the one before, and so has lasted the whole window."""
 
 
 class RowWindow:
@@ -86,6 +89,10 @@ class RowWindow:
                 break
             window = self.judged_at(self._timeline, window.stop - 2, self._run_start)
         return False
+
+    def throughout(self, flag: str) -> bool:
+        flags = self._timeline.columns.get(flag, ())[self.start - 1 : self.stop]
+        return self.start > self._run_start and len(flags) > 0 and all(each > 0 for each in flags)
 
     def preceding(self, seconds: float) -> RowWindow | None:
         """The window that ends just before this one starts, unless a break lies between."""
@@ -159,6 +166,13 @@ class BulkWindows:
         held = unbroken & self._settled[entered] & (self._times - self._times[entered] <= HOLD_S)
         return held | (values >= band.enter)
 
+    def throughout(self, flag: str) -> Values:
+        if flag not in self._timeline.columns:
+            return False
+        is_set = self._values(flag) > 0
+        is_whole = (self._starts > self._stops[self._first_of_run] - 1) & is_set[self._starts - 1]
+        return is_whole & (self._sums(is_set) == self._stops - self._starts)
+
     def _latest(self, condition: Values) -> Values:
         """For each window, the last one up to it that met the condition, or -1."""
         return self._np.maximum.accumulate(self._np.where(condition, self._order, -1))
@@ -228,7 +242,9 @@ def judge_rows(windows: BulkWindows, setup: Setup) -> Values:
 
 def _rules(window: Window, setup: Setup) -> Iterator[tuple[Finding | None, Values]]:
     """Findings with their conditions. The first that applies is the verdict."""
-    throttling = window.get("heat.throttling")
+    throttling, stalled = window.get("heat.throttling"), window.throughout(FAN_STALLED)
+    yield THROTTLING_WITHOUT_FAN, (throttling > 0) & stalled
+    yield STALLED_FAN, stalled
     yield THROTTLING, throttling > 0
     hot = window.reaches(lambda at: -at.get("heat.headroom_c"), ABOVE_THROTTLE_POINT_C)
     yield LIKELY_THROTTLING, hot & _no(known(throttling))
@@ -341,6 +357,11 @@ def _throttled(window: Window, _: Setup) -> str:
     return "the board is holding its clocks down" + (f" at {hottest:.0f}°C" if known(hottest) else "")
 
 
+def _stalled(window: Window, _: Setup) -> str:
+    hottest = window.get("heat.hottest_c")
+    return "it is driven but does not turn" + (f", at {hottest:.0f}°C" if known(hottest) else "")
+
+
 def _too_hot(window: Window, _: Setup) -> str:
     headroom = window.get("heat.headroom_c")
     return f"{abs(headroom):.1f}°C {'under' if headroom > 0 else 'over'} the throttle point"
@@ -409,6 +430,8 @@ def _busy(window: Window, _: Setup) -> str:
 
 
 THROTTLING = Finding("throttling", "Thermal throttling", _throttled, alarm=True)
+THROTTLING_WITHOUT_FAN = Finding("throttling", "Thermal throttling, fan stalled", _throttled, alarm=True)
+STALLED_FAN = Finding("fan_stalled", "Fan stalled", _stalled, alarm=True)
 LIKELY_THROTTLING = Finding("throttling", "Likely thermal throttling", _too_hot, alarm=True)
 IDLE = Finding("idle", "Idle", _gpu_and_core)
 OVER_CURRENT = Finding("over_current", "Over-current", _over_current, alarm=True)
@@ -423,5 +446,6 @@ LIKELY_LOW_CLOCK = Finding("low_clock", "Clock likely below its cap", _clock)
 GPU_BUSY = Finding("gpu_busy", "GPU busy", _busy)
 FINDINGS = (
     None, THROTTLING, LIKELY_THROTTLING, IDLE, OVER_CURRENT, MEMORY_BOUND, LIKELY_MEMORY_BOUND, CPU_BOUND,
-    PARTLY_BUSY, CAPPED, LIKELY_CAPPED, LOW_CLOCK, LIKELY_LOW_CLOCK, GPU_BUSY,
+    PARTLY_BUSY, CAPPED, LIKELY_CAPPED, LOW_CLOCK, LIKELY_LOW_CLOCK, GPU_BUSY, THROTTLING_WITHOUT_FAN,
+    STALLED_FAN,
 )  # fmt: skip

@@ -142,6 +142,7 @@ def record_command(
     from jettop.sources.recording.recorder import Recorder
 
     board = open_board(source)
+    board.is_recorded = True
     analyst, reached_s = Analyst(source.overrides, history=BRIEF_HISTORY), 0.0
     recorder = Recorder(file, None if max_size is None else int(max_size))
     with recorder, until_signalled(), closing(iter(board)) as samples:

@@ -5,8 +5,12 @@ Their values come from logs, boards and workloads: show them only through `units
 """
 
 from collections.abc import Mapping
+from typing import Annotated
+
+import msgspec
 
 Facts = Mapping[str, str]
+_Mib = Annotated[int, msgspec.Meta(ge=0, le=2**40)]
 
 MODEL = "board.model"
 COMPATIBLE = "board.compatible"  # the device tree's entries, joined by spaces
@@ -17,6 +21,8 @@ JETPACK = "board.jetpack"  # such as 6.2, or 6.x for an update that we do not li
 KERNEL = "board.kernel"
 HOSTNAME = "board.hostname"
 BOOTED = "board.booted"  # in seconds since 1970: uptime is a sample's timestamp less this
+BOOT_ID = "boot.id"  # the kernel draws a new one at each boot
+RESET_REASON = "boot.reset_reason"  # what ended the boot before, in the kernel's words, such as MAINSWRST
 DEVICE = "board.device"  # a device id, where the source knows it outright
 POWER_MODE = "power.mode"
 POWER_MODES = "power.modes"  # "0:MAXN 2:MODE_30W"
@@ -24,6 +30,10 @@ CLOCKS_LOCKED = "clocks.locked"  # "yes" or "no": the state that jetson_clocks s
 GPU_GOVERNOR = "gpu.governor"
 GPU_RAIL_GATING = "gpu.rail_gating"  # "allowed" or "disabled"
 FAN_PROFILE = "fan.profile"  # the configured default; the live one needs root
+
+# The programs that hold the most, as `users_text` writes them. Present only while the board is recorded.
+RAM_USERS = "memory.ram_users"
+GPU_USERS = "memory.gpu_users"
 
 # These describe the leading workloads, which share an engine and a precision.
 WORKLOAD_NAME = "workload.name"
@@ -45,6 +55,7 @@ BEFORE_L4T = "source.before_l4t"  # such as 28.2: the first release that no long
 SIMULATED = "source.simulated"  # the demo scenario's name
 UTC_OFFSET_S = "time.utc_offset_s"  # absent where stamps are local time in an unknown zone
 ASSUMED_PERIOD_S = "time.assumed_period_s"  # present where nothing gave the period
+UNSTAMPED = "time.unstamped"  # present where lines have no time of their own
 
 NEEDS_ROOT = "root"
 NEEDS_DEBUGFS = "debugfs"  # jettop is root already, but /sys/kernel/debug is not mounted, as in a container
@@ -64,6 +75,18 @@ def workload_label(name: str, engine: str, precision: str | None) -> str:
     """`detector (int8, dla)`, as WORKLOAD_OTHERS lists it."""
     details = ", ".join(filter(None, [precision, "" if engine == "gpu" else engine]))
     return f"{name} ({details})" if details else name
+
+
+def users_text(mib_by_name: Mapping[str, int]) -> str:
+    return msgspec.json.encode(mib_by_name).decode()
+
+
+def users_in(facts: Facts, name: str) -> dict[str, int]:
+    """The MiB that each program holds."""
+    try:
+        return msgspec.json.decode(facts.get(name, "{}"), type=dict[str, _Mib])
+    except msgspec.MsgspecError:
+        return {}
 
 
 def cpu_governor(core: int) -> str:

@@ -12,6 +12,7 @@ from jettop.model import units as u
 TOTAL, PARTIAL = "power.total_w", "power.partial"
 ITEMS_PER_S, OPS_PER_S = "workload.items_per_s", "workload.ops_per_s"
 BANDWIDTH, BANDWIDTH_PCT = "workload.bandwidth_gb_s", "workload.bandwidth_pct"
+FAN_STALLED, OOM_KILLS = "heat.fan_stalled", "ram.oom_kills"
 RATES = (
     ITEMS_PER_S,
     OPS_PER_S,
@@ -105,6 +106,7 @@ CATALOGUE = (
     Metric("ram.buffers_mib", u.MEBIBYTES, "Buffers", "RAM that holds copies of disk blocks", "memory_buffers_bytes"),
     Metric("ram.lfb_mib", u.Unit("MiB", 2, 2**20), "Largest free block", "Size of the largest free contiguous block, at most 4 MiB", "memory_largest_free_block_bytes", detail=True),
     Metric("ram.lfb_count", u.COUNT, "Largest free blocks", "Number of free blocks of that size", "memory_largest_free_blocks", detail=True),
+    Metric("ram.oom_kills", u.COUNT, "Out-of-memory kills", "Processes that the kernel has killed for memory since boot", "oom_kills_total", detail=True),
     Metric("swap.used_mib", u.MEBIBYTES, "Swap used", "Swap in use", "swap_used_bytes"),
     Metric("swap.total_mib", u.MEBIBYTES, "Swap total", "Swap configured", "swap_size_bytes"),
     Metric("swap.cached_mib", u.MEBIBYTES, "Swap cached", "Swapped pages that are also in RAM", "swap_cached_bytes"),
@@ -124,6 +126,7 @@ CATALOGUE = (
     Metric("heat.hottest_c", u.CELSIUS, "Hottest sensor", "Temperature of the hottest on-chip zone", derived=True),
     Metric("heat.headroom_c", u.CELSIUS, "Thermal headroom", "Least distance of an on-chip zone below its throttle point", "thermal_headroom_celsius", derived=True),
     Metric("heat.throttling", u.FLAG, "Thermal throttling", "1 while a cooling device holds a clock down", "thermal_throttling"),
+    Metric("heat.fan_stalled", u.FLAG, "Fan stalled", "1 while a fan that has been seen to turn is driven and stands still, also as it spins up", "fan_stalled", derived=True, detail=True),
     Metric("temp.{zone}_c", u.CELSIUS, "{} temperature", "Temperature of one thermal zone", "temperature_celsius"),
     Metric("drive.{drive}.temp_c", u.CELSIUS, "{} temperature", "Composite temperature of one NVMe drive, read every 30 s", "drive_temperature_celsius"),
     Metric("cooling.{device}.state", u.COUNT, "{} cooling", "Step of one cooling device; 0 is inactive", "cooling_state"),

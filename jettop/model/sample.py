@@ -60,6 +60,11 @@ class Draft:
     work: list[Work] = field(default_factory=list)
 
 
+def silence_limit_s(interval_s: float) -> float:
+    """How long a source may be quiet before its last sample is stale and the wait is a gap."""
+    return max(3.0, 2.5 * interval_s)
+
+
 def wall_time(timestamp: float, facts: Facts) -> datetime:
     """Local time on the board. Stamps without a zone are kept as UTC, and come back naive."""
     naive = datetime(1970, 1, 1) + timedelta(seconds=timestamp)

@@ -31,6 +31,7 @@ class Timeline:
         self.columns: dict[str, array[float]] = {}
         self.fact_changes: list[tuple[int, Facts]] = []  # each holds from its row to the next one's
         self.breaks: dict[int, Break] = {}  # by the row that follows the break
+        self.endings: dict[int, bool] = {}  # whether a recorder ended cleanly, by the row after its last
         self.work = WorkLog()
         self.skipped_lines = 0
         self.dropped = 0
@@ -68,6 +69,7 @@ class Timeline:
         for row, facts in later.fact_changes:
             self._note_facts(start + row, facts)
         self.breaks.update({start + row: kind for row, kind in later.breaks.items()})
+        self.endings.update({start + row: clean for row, clean in later.endings.items()})
         self.work.extend(later.work, start)
         self.skipped_lines += later.skipped_lines
         self.time_s.extend(later.time_s)
@@ -118,6 +120,7 @@ class Timeline:
             name: column[start:stop] for name, column in self.columns.items() if name in only or not only
         }
         part.fact_changes, part.breaks, part.work = self._marks(start, stop)
+        part.endings = self._endings(start, stop)
         return part
 
     def _marks(self, start: int, stop: int) -> tuple[list[tuple[int, Facts]], dict[int, Break], WorkLog]:
@@ -126,6 +129,9 @@ class Timeline:
         work = WorkLog()
         work.extend(self.work, -start, start, stop)
         return [(0, self.facts_at(start)), *changes], breaks, work
+
+    def _endings(self, start: int, stop: int) -> dict[int, bool]:
+        return {row - start: clean for row, clean in self.endings.items() if start < row <= stop}
 
     def _add_columns(self, names: Iterable[str]) -> None:
         for name in names:
@@ -143,6 +149,7 @@ class Timeline:
             return
         excess = len(self) - self._limit
         self.fact_changes, self.breaks, self.work = self._marks(excess, len(self))
+        self.endings = self._endings(excess, len(self))
         for column in (self.time_s, self.timestamp, *self.columns.values()):
             del column[:excess]
         self.drop_blank(list(self.columns))

@@ -20,6 +20,7 @@ from jettop.analysis.gauge import Gauge
 from jettop.analysis.verdict import Verdict
 from jettop.model import facts as fact
 from jettop.model import units
+from jettop.model.boots import Edge
 from jettop.model.errors import JettopError, MisuseError
 from jettop.model.metrics import OPS_PER_S, Instance, describe, in_order, parts
 from jettop.model.sample import Sample
@@ -79,6 +80,10 @@ def _identity(state: BoardState) -> Iterator[Family]:
         device_certain=str(setup.device_certain).lower(),
         peak_device=setup.spec.id if setup.spec else None,
     )
+    if state.sample.timestamp and (uptime_s := Edge(state.sample.timestamp, facts).uptime_s) >= 0:
+        yield _gauge("uptime_seconds", "Time since the board booted", round(uptime_s))
+        meaning = "What ended the boot before this one, in the kernel's words"
+        yield _info("boot", meaning, reset_reason=facts.get(fact.RESET_REASON, "unknown"))
     if setup.mode_name:
         yield _info("power_mode", "The nvpmodel power mode", mode=setup.mode_name)
     if locked := facts.get(fact.CLOCKS_LOCKED):

@@ -210,6 +210,7 @@ class Sampler:
         self._recorder = Recorder(record) if record else None
         self._writers: dict[str, Callable[[Sample], object]] = {"report": self._write_to_spool}
         if self._recorder:
+            source.is_recorded = True
             self._writers["recording"] = self._recorder.write
         self._latest: Sample | None = None
         self._origin = inf  # the monotonic time at which the source's own time is 0

@@ -212,7 +212,7 @@ class _TextSource(Source[Item]):
             elif not self._rows:
                 self.trouble = "no samples yet"
         self.progress = 1.0
-        yield self._tegrastats.flush()
+        yield self._recording.finish() if self._recording else self._tegrastats.flush()
 
     def _read(self, lines: bytes) -> Timeline:
         if not self._head.strip():
@@ -230,6 +230,8 @@ class _TextSource(Source[Item]):
             if len(block):
                 self._note(block)
                 block.skipped_lines, skipped = skipped, 0
+                yield block
+            elif block.endings:
                 yield block
             elif self._input.bytes_read > MAX_BYTES_BEFORE_A_SAMPLE and not self._has_samples:
                 where = f" in its first {MAX_BYTES_BEFORE_A_SAMPLE >> 20} MiB"

@@ -10,6 +10,7 @@ from typing import Generic, Literal, Protocol, TypeVar
 from jettop.model.errors import JettopError
 from jettop.model.facts import UTC_OFFSET_S, Facts
 from jettop.model.sample import Break, Draft, Sample
+from jettop.model.sample import silence_limit_s as silence_limit_s
 from jettop.model.timeline import Timeline
 
 Kind = Literal["board", "root", "capture", "remote", "pipe", "file", "demo"]
@@ -29,6 +30,7 @@ class Source(ABC, Generic[Item]):
         self.interval_s = interval_s
         self.progress: float | None = None  # from 0 to 1 while a file loads
         self.trouble: str | None = None  # why it is silent, where it knows
+        self.is_recorded = False  # a board then also names the programs that hold its memory
         self.stopping = threading.Event()
 
     @property
@@ -93,11 +95,6 @@ class Supplement(Protocol):
     def add_to(self, draft: Draft) -> None: ...
 
     def close(self) -> None: ...
-
-
-def silence_limit_s(interval_s: float) -> float:
-    """How long a source may be quiet before its last sample is stale and the wait is a gap."""
-    return max(3.0, 2.5 * interval_s)
 
 
 class LiveClock:

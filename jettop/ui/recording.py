@@ -22,10 +22,12 @@ class Recording:
         self._failure = ""
         self.active = True
         dashboard.session.on_sample = self._write
+        dashboard.session.source.is_recorded = True
 
     def stop(self) -> None:
         """Closing waits for the disk, and so is left to a thread."""
         self.active, self._dashboard.session.on_sample = False, None
+        self._dashboard.session.source.is_recorded = False
 
         async def close() -> None:
             self._dashboard.say(await in_background(self.close))

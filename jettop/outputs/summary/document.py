@@ -44,7 +44,8 @@ def document(summary: Summary) -> dict[str, Any]:
         "caveats": [caveat.text for caveat in summary.gauge.caveats],
         "verdicts": [verdict._asdict() for verdict in summary.verdicts],
         "events": [
-            asdict(event) | {"timestamp": when and when.isoformat()}
+            {key: value for key, value in asdict(event).items() if value is not None}
+            | {"timestamp": when and when.isoformat()}
             for event, when in zip(summary.events, summary.event_times, strict=True)
         ],
         "notes": [*summary.notes, *(f"{caveat.text}." for caveat in summary.gauge.caveats if caveat.alarm)],

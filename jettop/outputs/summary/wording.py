@@ -31,6 +31,8 @@ from jettop.outputs.wording import (
     unit_words,
 )
 
+_POST_MORTEMS = 5
+
 
 class Sentence(NamedTuple):
     """A sentence, with a label for the margin."""
@@ -225,6 +227,12 @@ def share_text(bar: Bar) -> str:
 
 def events(summary: Summary) -> list[Sentence]:
     return [_event(event, when) for event, when in zip(summary.events, summary.event_times, strict=True)]
+
+
+def post_mortems(summary: Summary) -> list[Sentence]:
+    """The latest few, for the top of a report."""
+    pairs = zip(summary.events, events(summary), strict=True)
+    return [sentence for event, sentence in pairs if event.post_mortem][-_POST_MORTEMS:]
 
 
 def _event(event: Event, when: datetime | None) -> Sentence:

@@ -28,7 +28,7 @@ from jettop.sources.board.files import (
     matcher,
 )
 from jettop.sources.board.pacing import FrameSchedule
-from jettop.sources.board.readers import cpu, fans, gpu, identity, power_mode
+from jettop.sources.board.readers import boot, cpu, fans, gpu, identity, power_mode
 from jettop.sources.board.source import CONTAINER_MARKS, CUDA_FILES, LIBRARIES, BoardSource
 
 VERSION = 1
@@ -143,7 +143,7 @@ def entries_of(source: BoardSource, earlier_stat: Text | None) -> list[Entry]:
 
 def shareable(texts: Mapping[str, Text]) -> list[Entry]:
     """These files, less whatever could tell whose board it is."""
-    paths = in_natural_order(texts.keys() - identity.HOSTNAMES)
+    paths = in_natural_order(texts.keys() - {*identity.HOSTNAMES, boot.BOOT_ID})
     return [(path, _scrubbed(path, texts[path])) for path in paths]
 
 
@@ -170,5 +170,6 @@ _SCRUBBERS: dict[str, Callable[[str], str]] = {
     power_mode.CONFIG: _lines_like(r"<[^#\n]*|\w+[ \t]+\w+[ \t]+-?\d\w*"),
     fans.CONFIG: _lines_like(r"FAN_(?:DEFAULT_)?PROFILE[ \t]+\w+"),
     cpu.STAT: _lines_like(r"cpu.*"),
+    boot.VMSTAT: _lines_like(r"oom_kill \d+"),
     gpu.CLIENTS: lambda table: gpu.CLIENT_ROW.sub(r"\1 process \3 \4K", table),
 }

@@ -121,6 +121,10 @@ class Files(ABC):
     def find(self, patterns: Iterable[str]) -> list[str]:
         """The paths that exist, without reading them. Otherwise like `fetch`."""
 
+    def largest_processes(self, count: int) -> Callable[[], list[str] | None]:
+        """Starts a scan. The call gives /proc/PID/status of those with the most RAM, or None until then."""
+        return list
+
     @abstractmethod
     def next_frame(self, plan: Plan) -> Frame | None:
         """Block until a frame is due: the first almost at once, then one an interval.

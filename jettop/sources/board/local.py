@@ -2,10 +2,12 @@
 
 import errno
 import fnmatch
+import heapq
 import os
 import re
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -168,6 +170,22 @@ class LocalFiles(Files):
     def find(self, patterns: Iterable[str]) -> list[str]:
         tree = FileTree(self._root)
         return list(filter(tree.identify, tree.expand(patterns)))
+
+    def largest_processes(self, count: int) -> Callable[[], list[str]]:
+        """`statm` is the cheapest file with a size. It never blocks, and so is read without the watchdog."""
+        pages, folder = [], f"{self._root.rstrip('/')}/proc"
+        with suppress(OSError):
+            for pid in filter(str.isdigit, os.listdir(folder)):
+                try:
+                    descriptor = os.open(f"{folder}/{pid}/statm", os.O_RDONLY | os.O_NONBLOCK)
+                    try:
+                        pages.append((int(os.read(descriptor, _ONE_VALUE).split()[1]), pid))
+                    finally:
+                        os.close(descriptor)
+                except (OSError, ValueError, IndexError):  # it may end at any moment
+                    continue
+        texts = self.fetch(f"/proc/{pid}/status" for _, pid in heapq.nlargest(count, pages))
+        return lambda: [text for text in texts.values() if isinstance(text, str)]
 
     def next_frame(self, plan: Plan) -> Frame | None:
         if plan is not self._plan:

@@ -10,6 +10,7 @@ from jettop.model import facts as fact
 from jettop.model.errors import JettopError, NoBoardError
 from jettop.model.sample import Draft, Sample
 from jettop.sources.board.files import STUCK, Files, Frame, Plan, Texts, to_number
+from jettop.sources.board.memory_users import MemoryUsers
 from jettop.sources.board.readers import all_readers
 from jettop.sources.board.readers.gpu import THOR_CLOCK, Gpu, clock_folder
 from jettop.sources.board.readers.identity import in_device_tree
@@ -158,10 +159,13 @@ class BoardSource(Source[Sample]):
 
     def drafts(self) -> Iterator[Draft]:
         """One for each frame, until the files are closed."""
+        users = MemoryUsers()
         while frame := self.files.next_frame(self.decoder.plan):
             draft = self.decoder.decode(frame)
             for supplement in self.supplements:
                 supplement.add_to(draft)
+            if self.is_recorded:
+                users.add_to(draft, self.files)
             _drop_needless_reasons(draft)
             if self._is_root:
                 _blame_debugfs(draft)

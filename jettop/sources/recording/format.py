@@ -17,6 +17,7 @@ from jettop.model.work import FIGURES, Workload
 VERSION = 1
 TITLE = re.compile(rb"jettop recording (\d{1,9})( rotating)?\s*$", re.MULTILINE)
 FULL, CHANGE = b"=", b"+"  # a statement that stands alone, and one that amends the one before
+CLEAN, ROTATED = "clean", "rotated"
 SEAL_BYTES = 9
 WORK = "work."
 
@@ -36,6 +37,8 @@ class Statement(Struct, omit_defaults=True):
     after: Break | None = None  # what comes before the next row
     previous: Seconds | None = None  # in a full statement, the time of the row before; None in a new run
     work: list[Workload] | None = None  # whose counts the readings `work.0.…`, `work.1.…` and so on are
+    writer: str | None = None  # in a full statement, the recorder, which thereby promises an `end`
+    end: str | None = None  # CLEAN or ROTATED, in a full statement that no row follows
 
 
 def work_names(place: int) -> list[str]:

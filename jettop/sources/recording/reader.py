@@ -13,13 +13,16 @@ from zlib import crc32
 
 import msgspec
 
+from jettop.model.boots import Edge, downtime_s
 from jettop.model.errors import JettopError
 from jettop.model.facts import Facts
 from jettop.model.sample import Break
 from jettop.model.timeline import Timeline
 from jettop.model.work import FIGURES, Workload
+from jettop.sources.recording import writer_id
 from jettop.sources.recording.format import (
     CHANGE,
+    CLEAN,
     FULL,
     LONGEST_S,
     SEAL_BYTES,
@@ -120,6 +123,9 @@ class RecordingReader:
         self._shift_s = 0.0  # from the file's times to ours
         self._step_s = 1.0
         self._restarted = False
+        self._edge = Edge(nan, {})  # the last row
+        self._writer: str | None = None  # of the latest full statement
+        self._clean: bool | None = None  # how the run ends, if nothing follows its last row
         self._converter = Converter()
 
     def read(self, lines: bytes) -> Timeline:
@@ -135,6 +141,14 @@ class RecordingReader:
                 rows, seed = self._group.rows, self._seed
         self._finish_group()
         return self._block
+
+    def finish(self) -> Timeline:
+        """At the end of the input: a block without rows, which says how the recorder ended, if it has."""
+        block = Timeline()
+        grows = self._writer and writer_id.may_be_running(self._writer, self._edge.timestamp, self._step_s)
+        if self._clean is not None and not grows:
+            block.endings[0] = self._clean
+        return block
 
     def _take_statement(self, line: bytes) -> bool:
         mark, body = line[:1], line[:-SEAL_BYTES]
@@ -168,6 +182,9 @@ class RecordingReader:
         self._finish_group()
         self._group = RowGroup()
         self._restarted |= statement.previous is None
+        self._writer = statement.writer
+        if statement.end:
+            self._clean = statement.end == CLEAN or None
         if statement.previous != self._last_s:
             self._group.mark_break(statement.after or "gap")
 
@@ -209,8 +226,11 @@ class RecordingReader:
             self._shift_s = -times[0]
             part.breaks.pop(0, None)
         elif self._restarted or times[0] < self._last_s:
-            self._shift_s += self._last_s + self._step_s - times[0]
+            down_s = downtime_s(self._edge, Edge.at(part, 0))
+            self._shift_s += self._last_s + (down_s if down_s > 0 else self._step_s) - times[0]
             part.breaks[0] = "new_run"
+            part.endings = {} if self._clean is None else {0: self._clean}
+        self._edge, self._clean = Edge.at(part, len(part) - 1), False if self._writer else None
         if len(times) > 1 and len(times) - 1 not in part.breaks:
             self._step_s = times[-1] - times[-2]
         self._last_s, self._restarted = times[-1], False

@@ -6,6 +6,7 @@ import errno
 import fcntl
 import os
 import re
+import select
 import threading
 from contextlib import suppress
 from functools import lru_cache
@@ -22,10 +23,13 @@ from jettop.model.newfile import STANDARD_OUTPUT, new_file
 from jettop.model.sample import Sample
 from jettop.model.timeline import SIGNIFICANT_DIGITS
 from jettop.model.work import Workload
+from jettop.sources.recording import writer_id
 from jettop.sources.recording.format import (
     CHANGE,
+    CLEAN,
     FULL,
     LARGEST_READING,
+    ROTATED,
     TITLE,
     WORK,
     Statement,
@@ -42,14 +46,16 @@ _NOTHING_NEW = Statement()
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 SYNC_EVERY_S = 2.0
+_END_BYTES = 64  # kept free in each file for its last line
 _FILES = 8  # so deleting the oldest costs an eighth of the history
 _ROOMY = 64_000  # each file starts with a few kB of names, so a small limit is split in fewer
 
 
 class Encoder:
-    """Turns the samples of one recording, in order, into its lines."""
+    """Turns the samples of one recording, in order, into its lines. With a `writer`, finish with `end`."""
 
-    def __init__(self) -> None:
+    def __init__(self, writer: str | None = None) -> None:
+        self._writer = writer
         self._facts: Facts = {}
         self._workloads: list[Workload] = []
         self._vary: dict[str, None] = {}  # an ordered set
@@ -94,8 +100,13 @@ class Encoder:
             after=sample.after,
             previous=self._previous_s,
             work=self._workloads or None,
+            writer=self._writer,
         )
         return self._state(FULL, statement) + self._row()
+
+    def end(self, how: str) -> bytes:
+        """A full statement, which holds even if a signal kept the line before it from being written."""
+        return seal(FULL + msgspec.json.encode(Statement(previous=self._time_s, end=how)), 0)[0]
 
     def _amend(self, sample: Sample, changed: set[str]) -> bytes:
         if self._rows_left == ROWS_PER_FULL_STATEMENT - 1:  # not reset by `restate`, which may come twice
@@ -169,7 +180,7 @@ class Recorder:
             raise MisuseError(f"--max-size needs a file name to number, such as run.jettop, not {path}")
         self._rotation = None if max_size is None else Rotation(path, max_size)
         self._file = self._rotation.next_file() if self._rotation else DurableFile(path)
-        self._encoder = Encoder()
+        self._encoder = Encoder(writer_id.of_this_process())
         self.samples = 0
 
     @property
@@ -179,18 +190,18 @@ class Recorder:
 
     def write(self, sample: Sample) -> None:
         lines, rotation = self._encoder.encode(sample), self._rotation
-        if rotation and self._file.size and self._file.size + len(lines) > rotation.file_size:
-            self._file.close()
+        if rotation and self._file.size and self._file.size + len(lines) + _END_BYTES > rotation.file_size:
+            self._file.close(self._encoder.end(ROTATED))
             self._file, lines = rotation.next_file(), self._encoder.restate(sample)
         if not self._file.size:
             lines = title(rotating=bool(rotation)) + lines
             if rotation:
-                rotation.make_room(len(lines))
+                rotation.make_room(len(lines) + _END_BYTES)
         self._file.write(lines)
         self.samples += 1
 
     def close(self) -> None:
-        self._file.close()
+        self._file.close(self._encoder.end(CLEAN))
 
     def __enter__(self) -> Recorder:
         return self
@@ -226,11 +237,13 @@ class DurableFile:
             self._failure = error
         self._raise_failure()
 
-    def close(self) -> None:
+    def close(self, last_line: bytes) -> None:
         """Waits for the disk. A file that got nothing is removed, so that its name is free again."""
         if self._closing.is_set():
             return
         reported = self._failure
+        if self.size and not reported:
+            self._write_last(last_line)
         self._closing.set()
         self._syncer.join()
         with suppress(OSError):
@@ -241,6 +254,18 @@ class DurableFile:
         self.descriptor = -1  # its number may go to another file
         if not reported:
             self._raise_failure()
+
+    def _write_last(self, line: bytes) -> None:
+        """A pipe's reader may have stalled or gone, and neither may hold up the end or make it a failure."""
+        room = select.poll()
+        room.register(self.descriptor, select.POLLOUT)
+        try:
+            if room.poll(1000 * SYNC_EVERY_S):
+                self.write(line)
+        except BrokenPipeError:
+            self._failure = None
+        except JettopError:  # raised again once the file is closed
+            pass
 
     def _keep_syncing(self) -> None:
         with suppress(OSError):  # the file's name must outlast a power cut too

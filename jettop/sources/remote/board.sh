@@ -78,8 +78,16 @@ existing() {
 
 # Each line as PATH:TEXT. Unlike `read`, grep takes a driver's answer whole, and says why it failed.
 # The interrupt counters in /proc/stat are of no use to us, and would be much of the traffic.
+# Nor are those in /proc/vmstat, but for oom_kill.
 contents() {
-    exec grep -aHv -e '^intr ' -e '^softirq ' "$@" 2>&1
+    exec grep -aHv -e '^intr ' -e '^softirq ' -e '^[a-np-z][a-z0-9_]* [0-9][0-9]*$' "$@" 2>&1
+}
+
+# largest COUNT: like `contents`, the name and size of the processes with the most RAM.
+largest() {
+    # shellcheck disable=SC2046
+    grep -asH -e '^Name:' -e '^VmRSS:' -e '^RssAnon:' /dev/null \
+        $(grep -sH '' ./proc/[0-9]*/statm | sort -rn -k2 | sed "s/statm:.*/status/;$1q")
 }
 
 # A variable cannot hold the NULs of the device tree.

@@ -64,6 +64,17 @@ class RemoteFiles(Files):
         lines = answer.result().decode(errors="surrogateescape").split("\n")
         return list(dict.fromkeys(line[1:] for line in lines if line.startswith("./")))
 
+    def largest_processes(self, count: int) -> Callable[[], list[str] | None]:
+        answer = self._link.ask(f"largest {count}")
+
+        def statuses() -> list[str] | None:
+            if not answer.done():
+                return None
+            lines = re.sub(r"(?m)^[^:]*:", "", decode(answer.result()))  # without their paths
+            return re.split(r"(?m)^(?=Name:)", lines)
+
+        return statuses
+
     def next_frame(self, plan: Plan) -> Frame | None:
         if self._closed:
             return None

@@ -123,7 +123,7 @@ class TegrastatsReader:
                 zone = NO_ZONE
             elif live and isnan(waiting.stamps[row]):
                 zone = time.localtime().tm_gmtoff
-            facts = _facts(waiting.dialects[row], zone, unstamped and self._interval_s is None)
+            facts = _facts(waiting.dialects[row], zone, unstamped, self._interval_s is None)
             if facts != latest:
                 yield row, (latest := facts)
 
@@ -141,12 +141,14 @@ def _parse(lines: bytes, bulk: bool) -> UntimedRows:
 
 
 @lru_cache
-def _facts(dialect: Dialect, zone: float, period_assumed: bool) -> Facts:
+def _facts(dialect: Dialect, zone: float, unstamped: bool, no_interval: bool) -> Facts:
     facts = {fact.FORMAT: "tegrastats"}
     facts |= {fact.why_missing(name): fact.NEEDS_ROOT for name in dialect.needs_root}
     if isfinite(dialect.before_l4t):
         facts[fact.BEFORE_L4T] = f"{dialect.before_l4t:g}"
-    if period_assumed:
+    if unstamped:
+        facts[fact.UNSTAMPED] = "yes"
+    if unstamped and no_interval:
         facts[fact.ASSUMED_PERIOD_S] = f"{DEFAULT_PERIOD_S:g}"
     if zone != NO_ZONE:
         facts[fact.UTC_OFFSET_S] = str(int(zone))

@@ -1,5 +1,9 @@
 """What happened, and when. Choosing an event moves the cursor to it."""
 
+import textwrap
+from collections.abc import Sequence
+from functools import lru_cache
+
 from textual.widget import Widget
 
 from jettop.analysis.events import Event
@@ -11,9 +15,10 @@ from jettop.ui.session_screen import Panel, SessionWidget
 from jettop.ui.widgets import Contents, Scroller
 
 _KINDS = (
-    "No events so far. Throttling, over-current, memory nearly full, changes of power mode, "
-    "workload phases, gaps, clock jumps and appended runs are listed here."
+    "No events so far. Reboots, out-of-memory kills, a stalled fan, throttling, over-current, memory nearly "
+    "full, changes of power mode, workload phases, gaps, clock jumps and appended runs are listed here."
 )
+_INDENT = 22  # an offset, a time of day and a mark
 _HINTS = joined(
     [keys.hint(keys.GO_TO_EVENT), keys.hint(keys.EVENT[:1], "previous"), keys.hint(keys.EVENT[1:], "next")],
     "  ",
@@ -25,28 +30,41 @@ class EventList(Scroller, SessionWidget):
 
     BINDINGS = keys.bindings(keys.GO_TO_EVENT)
     selectable = True
+    _rows: Sequence[tuple[Event, int, str]] = ()  # a post-mortem takes several
 
     def contents(self, width: int) -> Contents:
         events = self.view.session.event_log.events
         card = Card("Events", "text", [] if events else wrapped(_KINDS, "dim", width))
         if events:
             card.note = _HINTS
-        return card, len(events), lambda index: self._row(events[index])
+        rows = self._rows = [
+            (event, place, text)
+            for event in events
+            for place, text in enumerate(_wrapped(event.text, width) if event.post_mortem else [event.text])
+        ]
+        return card, len(rows), lambda index: self._row(*rows[index])
 
     def chosen(self, index: int) -> None:
-        self.view.player.seek(self.view.session.event_log.events[index].time_s)
+        self.view.player.seek(self._rows[index][0].time_s)
         self.dashboard.redraw()
 
-    def _row(self, event: Event) -> Line:
+    def _row(self, event: Event, place: int, text: str) -> Line:
+        if place:
+            return [(" " * _INDENT + text, "alarm")]
         timeline = self.view.timeline
         when = timeline.sample(timeline.row_at(event.time_s)).when
         lasted_s = event.end_s - event.time_s
         return [
             (f"{format_offset(max(0, event.time_s - timeline.time_s[0])):>8}  ", "dim"),
             ("" if when is None else f"{when:%T}  ", "dim"),
-            (f"▲ {event.text}", "alarm") if event.alarm else (f"◆ {event.text}", "text"),
+            (f"▲ {text}", "alarm") if event.alarm else (f"◆ {text}", "text"),
             (f"  for {format_duration(lasted_s)}" if lasted_s else "", "dim"),
         ]
+
+
+@lru_cache(maxsize=2048)
+def _wrapped(text: str, width: int) -> list[str]:
+    return textwrap.wrap(text, max(_INDENT, width - _INDENT), break_on_hyphens=False)
 
 
 def events_page() -> list[Widget]:

@@ -15,6 +15,8 @@ CONTRIB = Path(__file__).resolve().parents[3] / "contrib"
 
 # An Orin Nano 8GB as root sees it: 8 SMs, half busy at 612 MHz.
 FILES = {
+    "proc/uptime": "86400.00 1.00",
+    "proc/vmstat": "oom_kill 2",
     "proc/device-tree/model": "NVIDIA Jetson Orin Nano Developer Kit\0",
     "proc/device-tree/compatible": "nvidia,p3768-0000+p3767-0003\0nvidia,p3767-0003\0nvidia,tegra234\0",
     "etc/nv_tegra_release": "# R36 (release), REVISION: 3.0, GCID: 1, BOARD: generic",

@@ -63,6 +63,10 @@ def test_a_capture_leaves_out_whose_board_it_is(tmp_path):
         "/proc/sys/kernel/hostname": "private-host",
         "/proc/sys/kernel/osrelease": "5.15.148-tegra-private",
         "/proc/device-tree/serial-number": "private",
+        "/proc/sys/kernel/random/boot_id": "private",
+        "/proc/vmstat": "private 1\noom_kill 3",
+        "/proc/7/statm": "9000 9000",
+        "/proc/7/status": "Name:\tprivate\nVmRSS:\t9000000 kB",
         "/etc/nv_boot_control.conf": "TNSPEC 3701-500-0005-M.0-1-1-private-\nTEGRA_OTA_BOOT_DEVICE private",
         "/etc/nvpmodel.conf": "# by private\n< POWER_MODEL ID=2 NAME=MINE > # private\nX /home/private/x",
         "/etc/nvfancontrol.conf": "# private\nFAN_DEFAULT_PROFILE cool # private",
@@ -80,7 +84,7 @@ def test_a_capture_leaves_out_whose_board_it_is(tmp_path):
         "36.3.0",
         "cool",
     ]
-    assert sample["gpu.memory_mib"] == 1
+    assert (sample["gpu.memory_mib"], sample["ram.oom_kills"]) == (1, 3)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """One small module for each subsystem. Each decodes text, and never touches a file itself."""
 
+from jettop.sources.board.readers.boot import Boot
 from jettop.sources.board.readers.cpu import Cpu
 from jettop.sources.board.readers.engines import Engines
 from jettop.sources.board.readers.fans import Fans
@@ -16,7 +17,7 @@ def all_readers(fetch: Fetch) -> list[Reader]:
     """Each comes after those whose readings or facts it uses."""
     mode = PowerMode(fetch)
     gpu = Gpu(mode)
-    others = Emc(), Cpu(), Memory(), Rails(), Overcurrent(), Fans(), Engines(), Drives(fetch)
+    others = Emc(), Cpu(), Memory(), Rails(), Overcurrent(), Fans(), Engines(), Drives(fetch), Boot()
     return [BoardIdentity(fetch), mode, Thermal(), gpu, ActiveSms(gpu, fetch), GpuMemory(), *others]
 
 
