@@ -110,7 +110,8 @@ def test_kills_count_from_the_first_sample_and_afresh_in_each_boot():
     rows = [COOL | {"kills": 4}, COOL | {"kills": 4, "used": 7900, "facts": USERS}, COOL | {"kills": 6}]
     joined = run(rows, NIGHT, 900, "a") + run([COOL | {"kills": 1}], NIGHT + 40, 20, "b")
     assert told(joined, "out_of_memory") == [
-        "Out of memory: the kernel killed 2 processes. In the minute before: 50°C, RAM 99%, most of it detector",
+        "Out of memory: the kernel killed 2 processes. In the minute before: 50°C, RAM 99%, "
+        "most of it detector",
         "Out of memory: the kernel killed a process. In the minute before: 50°C, RAM 25%",
     ]
 

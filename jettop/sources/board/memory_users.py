@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from math import inf
 
 from jettop.model import facts as fact
-from jettop.model.sample import Draft
+from jettop.model.sample import Draft, GpuProcess
 from jettop.sources.board.files import Files
 
 _SCAN_EVERY_S = 60.0
@@ -15,7 +15,7 @@ _PROCESSES = 24  # enough for a program's workers to add up
 _NAMES = 5
 _SLIVER = 0.01  # of the RAM: too little to name its user, or to tell more room from less
 
-_FIELD = re.compile(r"^(Name|RssAnon|VmRSS):[ \t]*(.*?)(?: kB)?$", re.M)
+_FIELD = re.compile(r"^(Name|Pid|RssAnon|VmRSS):[ \t]*(.*?)(?: kB)?$", re.M)
 
 
 class MemoryUsers:
@@ -42,19 +42,27 @@ class MemoryUsers:
             self._due, self._room_mib = now + _SCAN_EVERY_S, room_mib
             self._scan = files.largest_processes(_PROCESSES)
         if self._scan and (statuses := self._scan()) is not None:
-            on_gpu = ((process.name, process.memory_mib or 0.0) for process in draft.gpu_processes)
-            found = {fact.RAM_USERS: map(_resident, statuses), fact.GPU_USERS: on_gpu}
-            largest = {name: _largest(users, least_mib) for name, users in found.items()}
-            self._facts = {name: fact.users_text(users) for name, users in largest.items() if users}
-            self._scan = None
+            self._facts, self._scan = _facts(statuses, draft.gpu_processes, least_mib), None
         draft.facts.update(self._facts)
 
 
-def _resident(status: str) -> tuple[str, float]:
-    """A process's name and MiB. Mapped files are cache, and left out where the kernel tells them apart."""
-    fields = dict(_FIELD.findall(status))
+def _facts(statuses: list[str], on_gpu: list[GpuProcess], least_mib: float) -> dict[str, str]:
+    processes = [dict(_FIELD.findall(status)) for status in statuses]
+    # nvidia-smi gives a process's title, which may hold its arguments. The kernel's name for it does not.
+    names = {each.get("Pid"): each.get("Name") for each in processes}
+    users = {
+        fact.RAM_USERS: [(each.get("Name", "?"), _resident_mib(each)) for each in processes],
+        fact.GPU_USERS: [
+            (names.get(str(pid)) or name.partition(" ")[0], mib or 0) for pid, name, mib in on_gpu
+        ],
+    }
+    return {name: fact.users_text(top) for name in users if (top := _largest(users[name], least_mib))}
+
+
+def _resident_mib(fields: dict[str, str]) -> float:
+    """Mapped files are cache, and are left out where the kernel tells them apart."""
     kib = fields.get("RssAnon") or fields.get("VmRSS", "")
-    return fields.get("Name", ""), int(kib) / 1024 if re.fullmatch(r"[0-9]{1,15}", kib) else 0.0
+    return int(kib) / 1024 if re.fullmatch(r"[0-9]{1,15}", kib) else 0.0
 
 
 def _largest(users: Iterable[tuple[str, float]], least_mib: float) -> dict[str, int]:

@@ -182,6 +182,7 @@ class Memory:
         swapped = total // 200
         self._steady: Readings = {
             "ram.total_mib": total,
+            "ram.oom_kills": 0,
             "ram.cached_mib": total // 6,
             "ram.buffers_mib": total // 160,
             "ram.lfb_mib": 4,

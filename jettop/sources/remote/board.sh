@@ -86,7 +86,7 @@ contents() {
 # largest COUNT: like `contents`, the name and size of the processes with the most RAM.
 largest() {
     # shellcheck disable=SC2046
-    grep -asH -e '^Name:' -e '^VmRSS:' -e '^RssAnon:' /dev/null \
+    grep -asH -e '^Name:' -e '^Pid:' -e '^VmRSS:' -e '^RssAnon:' /dev/null \
         $(grep -sH '' ./proc/[0-9]*/statm | sort -rn -k2 | sed "s/statm:.*/status/;$1q")
 }
 

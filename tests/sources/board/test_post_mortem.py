@@ -8,7 +8,9 @@ from tests import boards
 def put_process(root, pid, name, mib):
     boards.write(root, f"/proc/{pid}/statm", f"999999 {mib * 256} 0 0 0 0 0")
     boards.write(
-        root, f"/proc/{pid}/status", f"Name:\t{name}\nVmRSS:\t{mib * 1024 + 9} kB\nRssAnon:\t{mib * 1024} kB"
+        root,
+        f"/proc/{pid}/status",
+        f"Name:\t{name}\nPid:\t{pid}\nVmRSS:\t{mib * 1024 + 9} kB\nRssAnon:\t{mib * 1024} kB",
     )
     boards.write(root, f"/proc/{pid}/cmdline", f"{name}\0--password=secret")
 
@@ -57,5 +59,5 @@ def test_processes_are_scanned_only_for_a_recording_and_as_memory_runs_out(watch
     board.write("/sys/kernel/debug/nvmap/iovmm/clients", "user detector 12 921600K\ntotal 921600K")
     facts = board.next().facts
     assert json.loads(facts["memory.ram_users"]) == {"my detector": 5200, "Xorg": 300}
-    assert json.loads(facts["memory.gpu_users"]) == {"detector": 900}
+    assert json.loads(facts["memory.gpu_users"]) == {"my detector": 900}
     assert "secret" not in str(facts)

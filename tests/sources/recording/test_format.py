@@ -146,7 +146,7 @@ def test_a_damaged_row_costs_itself_and_a_damaged_statement_its_stretch():
 
 def test_joined_recordings_are_separate_runs():
     data = encoded(Sample(row * 2, {"fan.0.rpm": row}) for row in range(4))
-    timeline = parse(data[:-5] + data)
+    timeline = parse(data[: data.rindex(b"=") - 5] + data)
     assert list(timeline.time_s) == [0, 2, 4, 6, 8, 10, 12]
     assert (timeline.breaks, timeline.skipped_lines) == ({3: "new_run"}, 1)
 

@@ -8,6 +8,7 @@ from jettop.model import facts as fact
 from jettop.model.sample import GpuProcess
 from tests import boards
 from tests.boards import tegrastats
+from tests.sources.board.test_post_mortem import put_process
 from tests.sources.board.test_tegrastats import assert_the_user_can_start_and_stop_a_log, has_ended
 from tests.sources.remote.conftest import running_on
 from tests.waiting import until
@@ -105,3 +106,18 @@ def test_the_mode_is_from_the_file_that_nvpmodel_names(remote, root, watch):
     boards.write(root, "/home/ada/it's $mine.conf", "< POWER_MODEL ID=2 NAME=MINE >")
     boards.write(root, "/var/lib/nvpmodel/conf_file_path", "/home/ada/it's $mine.conf")
     assert watch(remote.add(root)).until().facts["power.mode"] == "MINE"
+
+
+def test_a_recorded_board_names_its_largest_users_and_its_next_boot(remote, root, wire, watch):
+    boards.write(root, "/proc/sys/kernel/random/boot_id", "first")
+    boards.write(root, "/proc/vmstat", "nr_free_pages 9\noom_kill 2")
+    for pid in range(10, 40):
+        put_process(root, pid, "idle", 1)
+    put_process(root, 40, "a: detector", 9000)
+    source = watch(remote.add(root, Port=wire.port))
+    source.is_recorded = True
+    sample = source.until(lambda sample: fact.RAM_USERS in sample.facts)
+    assert (json.loads(sample.facts[fact.RAM_USERS]), sample["ram.oom_kills"]) == ({"a: detector": 9000}, 2)
+    boards.write(root, "/proc/sys/kernel/random/boot_id", "second")
+    wire.reset()
+    assert source.until(lambda sample: sample.after).facts[fact.BOOT_ID] == "second"
