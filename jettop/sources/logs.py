@@ -283,7 +283,7 @@ class PipeSource(_TextSource[Sample | Timeline]):
     def produce(self) -> Generator[Sample | Timeline, None, None]:
         with closing(self.blocks()) as blocks:
             for block in blocks:
-                if len(block) > _MOST_SINGLE_SAMPLES:
+                if len(block) > _MOST_SINGLE_SAMPLES or block.endings:
                     yield block
                 else:
                     yield from block

@@ -96,6 +96,10 @@ def test_a_clock_that_is_set_after_1970_is_neither_a_reboot_nor_56_years():
     assert told(joined, "reboot", "gap") == ["Gap of 1 min 00 s"]
 
 
+def test_recordings_that_overlap_are_no_reboot():
+    assert told(run([COOL] * 30, NIGHT, 100) + run([COOL] * 3, NIGHT + 2, 102), "reboot", "gap") == []
+
+
 @pytest.mark.parametrize("boots", ["ab", "  "])
 def test_a_reboot_under_one_recorder_says_nothing_of_a_clean_stop(boots):
     def row(at, booted, boot):
