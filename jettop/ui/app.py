@@ -1,23 +1,26 @@
 """The Textual application: one screen, its theme, and the sessions that feed it."""
 
-import asyncio
 import gc
 import os
-import shutil
 import signal
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
+from rich.console import RenderableType
+from textual._compositor import ChopsUpdate, LayoutUpdate
 from textual.app import App
 from textual.screen import Screen
+from textual.strip import Strip
 
-from jettop.ui import THEMES, keys, settings, terminal
+from jettop.ui import THEMES, keys, settings
+from jettop.ui.cells import Patch
+from jettop.ui.driver import TerminalDriver
 from jettop.ui.theme import Theme
-
-_EXIT_TIMEOUT_S = 3
 
 
 class JettopApp(App[None]):
-    """The Textual application. It holds the theme, runs the feeds, and looks after the terminal."""
+    """The Textual application. It holds the theme, runs the feeds, and hands frames to the driver."""
 
     CSS_PATH = "jettop.tcss"
     TITLE = "jettop"
@@ -33,7 +36,7 @@ class JettopApp(App[None]):
         theme: str | None = None,
         ascii_only: bool = False,
     ) -> None:
-        super().__init__(ansi_color=True)
+        super().__init__(TerminalDriver, ansi_color=True)
         self.animation_level = "none"
         self._home = home
         self._feeds = feeds
@@ -46,37 +49,29 @@ class JettopApp(App[None]):
     def get_default_screen(self) -> Screen[None]:
         return self._home
 
-    def on_mount(self) -> None:
-        if not self.is_headless:
-            # Textual's own handlers can deadlock on a write that they interrupt, and restart on any SIGCONT.
-            signal.signal(signal.SIGCONT, signal.SIG_DFL)
-            asyncio.get_running_loop().add_signal_handler(signal.SIGTSTP, self._stop_until_resumed)
-
     def action_stop_job(self) -> None:
         os.killpg(0, signal.SIGTSTP)  # the whole pipeline, as the terminal itself would
 
-    def _stop_until_resumed(self) -> None:
-        with self.suspend():
-            terminal.stop_until_in_front()
+    def paint(self, patches: Iterable[Patch]) -> None:
+        """Put lines on the terminal, at places that nothing on the active screen covers."""
+        if isinstance(self._driver, TerminalDriver):
+            self._driver.paint(patches, self.screen.outer_size)
 
-    def can_draw(self) -> bool:
-        """Whether the terminal takes output now. A blocked write would stop sampling and recording too."""
-        if self.is_headless:
-            return True
-        if terminal.has_hung_up():
-            self.leave()
-            return False
-        if tuple(shutil.get_terminal_size()) != tuple(self.size):
-            signal.raise_signal(signal.SIGWINCH)  # in a storm of them, Textual can end on a size that is past
-        return not terminal.is_stalled()
+    def _display(self, screen: Screen[Any], renderable: RenderableType | None) -> None:
+        """Textual has no public way to take a frame before it becomes escape codes."""
+        if self._batch_count:
+            return
+        if isinstance(renderable, LayoutUpdate):
+            self.paint(_patch(0, y, strips) for y, strips in enumerate(renderable.strips))
+        elif isinstance(renderable, ChopsUpdate):
+            chops = ((x, y, strip) for y, row in enumerate(renderable.chops) for x, strip in row.items())
+            self.paint(_patch(x, y, [strip]) for x, y, strip in chops if strip)
 
-    def leave(self) -> None:
-        """Exit, even if the terminal will never take the codes that restore it."""
-        if terminal.has_hung_up():
-            terminal.discard_output()
-        elif terminal.is_stalled():
-            signal.alarm(_EXIT_TIMEOUT_S)
-        self.exit()
+    @contextmanager
+    def batch_update(self) -> Iterator[None]:
+        with super().batch_update():
+            yield
+        self.refresh()  # Textual forgets the frames that it held back
 
     def on_ready(self) -> None:
         gc.freeze()  # what start-up made stays for good, and scanning it would lengthen every collection
@@ -90,3 +85,7 @@ class JettopApp(App[None]):
         self.ui_theme = Theme(theme, self.ui_theme.ascii_only)
         settings.save(theme=theme)
         self.screen.refresh()
+
+
+def _patch(x: int, y: int, strips: Iterable[Strip]) -> Patch:
+    return x, y, [(text, style) for strip in strips for text, style, _ in strip]

@@ -226,5 +226,5 @@ class Fleet(Screen[None]):
         self.set_interval(_FRAME_S, self._next_frame)
 
     def _next_frame(self) -> None:
-        if self.app.can_draw() and self.is_current:
+        if self.is_current:
             self._table.redraw()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import signal
 import sys
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -84,8 +83,6 @@ async def _run(
     terminal.take_keyboard()
     ascii_only = appearance.ascii_only or terminal.lacks_unicode()
     app = JettopApp(home, feeds, theme=appearance.theme, ascii_only=ascii_only)
-    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
-        asyncio.get_running_loop().add_signal_handler(number, app.leave)
     await app.run_async()
     for message in app.exit_messages:
         print(*map(printable, message.splitlines()), sep="\n", file=sys.stderr)

@@ -68,9 +68,6 @@ class SessionScreen(Backdrop, Screen[None]):
     def redraw(self) -> None:
         self._catch_up()
         self._view = None
-        if not self.app.can_draw():
-            self._plan_frame(_LOADING_FRAME_S)
-            return
         if self._drawn_at > self._message_until:
             self.message = ""
         self._show_seekbar()

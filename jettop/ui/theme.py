@@ -12,6 +12,7 @@ from rich.style import Style
 from textual.strip import Strip
 
 from jettop.outputs.ascii import SHAPES
+from jettop.ui.cells import Runs
 from jettop.ui.draw.chart import SHADES
 from jettop.ui.draw.line import Line, fit
 
@@ -62,6 +63,9 @@ class Theme:
         self._stale_styles = {key: styles["frame" if key in ("frame", "track") else "dim"] for key in styles}
 
     def strip(self, line: Line, width: int, *, stale: bool = False) -> Strip:
+        return Strip([Segment(*run) for run in self.runs(line, width, stale=stale)], width)
+
+    def runs(self, line: Line, width: int, *, stale: bool = False) -> Runs:
         styles = self._stale_styles if stale else self._styles
         runs: list[list[str]] = []
         for text, style in fit(line, width):
@@ -72,7 +76,7 @@ class Theme:
                 runs.append([text, style])
         if self.ascii_only:
             runs = [[_to_ascii(text), style] for text, style in runs]
-        return Strip([Segment(text, styles[style]) for text, style in runs], width)
+        return [(text, styles[style]) for text, style in runs]
 
 
 def _to_ascii(text: str) -> str:

@@ -1,15 +1,19 @@
 """Widgets that draw their own lines, and repaint only those that changed."""
 
 from collections.abc import Callable, Iterable
+from typing import Any, cast
 
 from rich.cells import cell_len
 from textual import events
+from textual.errors import NoWidget
 from textual.geometry import Region, Size
+from textual.screen import Screen
 from textual.strip import Strip
 from textual.widget import Widget
 
 from jettop.ui import keys
 from jettop.ui.app import JettopApp
+from jettop.ui.cells import Patch
 from jettop.ui.draw.line import MARGIN, Card, Line, fit, framed, highlighted
 from jettop.ui.theme import Theme
 
@@ -27,8 +31,8 @@ class Canvas(Widget):
     def __init__(self, *children: Widget, id: str | None = None) -> None:
         super().__init__(*children, id=id)
         self.stale = False
+        self._has_children = bool(children)
         self._lines: list[Line] = []
-        self._strips: list[Strip] = []
         self._drawn_size = Size()  # kept here because Textual works `size` out anew each time
         self._drawn_as: tuple[Theme, bool] | None = None
 
@@ -65,49 +69,57 @@ class Canvas(Widget):
     on_hide = on_show = on_resize
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        same_theme = self._drawn_as and self._drawn_as[0] is self.app.ui_theme
+        theme = self.app.ui_theme
+        same_theme = self._drawn_as and self._drawn_as[0] is theme
         if not (same_theme and self._drawn_size and self._drawn_size.region.contains_region(crop)):
             self._drawn_size, self._drawn_as = self.size, None
-            self.update_lines()
-        strips = self._strips[crop.y : crop.bottom]
-        if crop.width == self._drawn_size.width:
-            return strips
-        return [strip.crop(crop.x, crop.right) for strip in strips]
+            self.update_lines(theme)
+        width = self._drawn_size.width
+        strips = [theme.strip(line, width, stale=self.stale) for line in self._lines[crop.y : crop.bottom]]
+        return strips if crop.width == width else [strip.crop(crop.x, crop.right) for strip in strips]
 
-    def update_lines(self) -> list[Region]:
-        """Draw afresh, and give the regions that differ."""
+    def update_lines(self, theme: Theme) -> list[tuple[int, Line]]:
+        """Draw afresh, and give the lines that differ, each with its row."""
         if not self._drawn_size:
             return []
         width, height = self._drawn_size
-        theme = self.app.ui_theme
         lines = self.draw(width, height)[:height]
         lines += [[]] * (height - len(lines))
         before, self._lines = self._lines, lines
         if self._drawn_as != (theme, self.stale):
             self._drawn_as = theme, self.stale
-            self._strips = [theme.strip(line, width, stale=self.stale) for line in lines]
-            return [Region(0, 0, width, height)]
-        changed: list[Region] = []
-        for row, line in enumerate(lines):
-            if line != before[row]:
-                self._strips[row] = theme.strip(line, width, stale=self.stale)
-                top = changed.pop().y if changed and changed[-1].bottom == row else row
-                changed.append(Region(0, top, width, row + 1 - top))
-        return changed
+            return list(enumerate(lines))
+        return [(row, line) for row, line in enumerate(lines) if line != before[row]]
+
+    def open_region(self, screen: Screen[Any]) -> Region | None:
+        """Where it is on the screen, if it shows whole and at the size that it has drawn."""
+        try:
+            region, _, clip, *_ = screen.find_widget(self)
+        except NoWidget:
+            return None
+        is_open = region[2:] == self._drawn_size and clip.contains_region(region) and not self._has_children
+        return region if is_open else None
 
 
-def redraw_together(screen: Widget, canvases: Iterable[Canvas]) -> None:
-    """Redraw canvases with one refresh of the screen, which is far cheaper than one for each.
+def redraw_together(screen: Screen[Any], canvases: Iterable[Canvas]) -> None:
+    """Redraw canvases as one frame. Their changed lines go straight to the driver, unless they are covered.
 
-    Textual then drops any refresh that a widget asked for itself, so canvases never ask for one.
+    Covered ones share one refresh of the screen. Textual then drops any refresh that a widget asked for
+    itself, so canvases never ask for one.
     """
-    changed: list[Region] = []
+    app = cast(JettopApp, screen.app)
+    theme, is_in_front = app.ui_theme, screen.is_active
+    patches: list[Patch] = []
     for canvas in canvases:
-        if regions := canvas.update_lines():
-            offset = canvas.region.offset
-            changed += [region.translate(offset) for region in regions]
-    if changed:
-        screen.refresh(*changed)
+        if not (changed := canvas.update_lines(theme)):
+            continue
+        if is_in_front and (region := canvas.open_region(screen)):
+            x, y, width, _ = region
+            patches += [(x, y + row, theme.runs(line, width, stale=canvas.stale)) for row, line in changed]
+        else:
+            screen.refresh(canvas.region)
+    if patches:
+        app.paint(patches)
 
 
 class Backdrop(Widget):

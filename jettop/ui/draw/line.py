@@ -14,14 +14,14 @@ Line = list[Span]
 FILL: Span = ("", "fill")  # stretches when a line is fitted, so that what follows it ends the line
 
 # Anything but Latin, arrows, signs, box drawing and braille, which are all one cell wide.
-_UNUSUAL = re.compile("[^ -~°-÷Σ–-›←-≥─-●⠀-⣿]").search
+has_unusual_widths = re.compile("[^ -~°-÷Σ–-›←-≥─-●⠀-⣿]").search
 
 MARGIN = 4  # the border and one space, on each side
 
 
 def length(line: Line) -> int:
     text = "".join([text for text, _ in line])
-    return cell_len(text) if _UNUSUAL(text) else len(text)
+    return cell_len(text) if has_unusual_widths(text) else len(text)
 
 
 def gap(width: int) -> Span:
