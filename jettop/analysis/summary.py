@@ -236,6 +236,7 @@ def summarise(
         notes=[
             *notes,
             *(f"{note}." for note in _said(timeline, fact.SERVER_NOTE)),
+            *(f"{note}." for note in fact.time_notes(timeline.fact_changes)),
             *_doubts(timeline, metrics, steps),
         ],
         verdicts=_verdict_times(analyst, gauged, steps * shares),

@@ -205,5 +205,7 @@ def _note_caveats(log: Log) -> None:
     if fact.ASSUMED_PERIOD_S in facts:
         period = facts[fact.ASSUMED_PERIOD_S]
         note(f"{log.name}: no timestamps, so {period} s a line is assumed; set it with --interval")
+    for text in fact.time_notes(log.timeline.fact_changes):
+        note(f"{log.name}: {text}")
     if fact.SIMULATED in facts:
         note(f"{log.name}: this is simulated data")

@@ -4,7 +4,7 @@ They change rarely, so a source passes the same mapping from sample to sample un
 Their values come from logs, boards and workloads: show them only through `units.printable`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 Facts = Mapping[str, str]
 
@@ -64,6 +64,20 @@ def workload_label(name: str, engine: str, precision: str | None) -> str:
     """`detector (int8, dla)`, as WORKLOAD_OTHERS lists it."""
     details = ", ".join(filter(None, [precision, "" if engine == "gpu" else engine]))
     return f"{name} ({details})" if details else name
+
+
+def time_note(subject: str) -> str:
+    """Names a sentence, without its full stop, on a choice that was made in timing a log."""
+    return f"time.note.{subject}"
+
+
+def time_notes(changes: Iterable[tuple[int, Facts]]) -> list[str]:
+    """Those sentences, from a timeline's `fact_changes`."""
+    prefix = time_note("")
+    distinct = {id(facts): facts for _, facts in changes}.values()
+    return [
+        *dict.fromkeys(text for facts in distinct for name, text in facts.items() if name.startswith(prefix))
+    ]
 
 
 def cpu_governor(core: int) -> str:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from jettop.sources.source import check_columns
 from jettop.sources.tegrastats import grammar
+from jettop.sources.tegrastats.dates import Date, date_of
 from jettop.sources.tegrastats.grammar import Dialect, Layout, LinePlan, UntimedRows
 from jettop.sources.tegrastats.stamps import StampFormat
 
@@ -109,6 +110,7 @@ class LineGroup(NamedTuple):
 
     layout: Layout
     plan: LinePlan
+    lines: Indices
     firsts: Indices  # each line's first number in the scan, which also puts lines in order
 
 
@@ -160,7 +162,17 @@ def parse_all(lines: bytes) -> UntimedRows:
         parsed, columns = _run(scan, groups) if groups else (UntimedRows(), {})
     has_text = np.array([bool(shape.strip()) for shape in shapes])
     parsed.fill(columns, skipped_lines=int(has_text[shape_of_line].sum()) - len(parsed))
+    if parsed.readings.skipped_lines:
+        parsed.dates = _dates(lines.split(b"\n")[:-1], groups)
     return parsed
+
+
+def _dates(lines: list[bytes], groups: list[LineGroup]) -> dict[int, Date]:
+    is_other = np.ones(len(lines), bool)
+    for group in groups:
+        is_other[group.lines] = False
+    others = enumerate(np.flatnonzero(is_other).tolist())
+    return {line - earlier: date for earlier, line in others if (date := date_of(lines[line]))}
 
 
 def _distinct(shapes: list[bytes]) -> tuple[list[bytes], Indices]:
@@ -177,14 +189,15 @@ def _groups(scan: NumberScan, shapes: list[bytes], shape_of_line: Indices) -> It
     for index, shape in enumerate(shapes):
         if (layout := grammar.layout_of(shape[:-1])) is None:
             continue
-        firsts = first_of_line[shape_of_line == index]
+        lines = np.flatnonzero(shape_of_line == index)
         name_slots = np.array(layout.names, np.intp) + layout.skip
-        while len(firsts):
+        while len(lines):
+            firsts = first_of_line[lines]
             names = scan.words(name_slots[:, None] + firsts)
             alike = (names == names[:, :1]).all(axis=0)
             if plan := grammar.plan_for(layout, scan.digits(firsts[0] + name_slots)):
-                yield LineGroup(layout, plan, firsts[alike])
-            firsts = firsts[~alike]
+                yield LineGroup(layout, plan, lines[alike], firsts[alike])
+            lines = lines[~alike]
 
 
 def _run(scan: NumberScan, groups: list[LineGroup]) -> tuple[UntimedRows, dict[str, array[float]]]:
@@ -198,26 +211,29 @@ def _run(scan: NumberScan, groups: list[LineGroup]) -> tuple[UntimedRows, dict[s
     table = np.full((len(places), count), np.nan, np.float32)
     average_mw, at_average = np.empty(count), np.empty(count, bool)
     prefixes: dict[tuple[StampFormat, int], list[Indices]] = defaultdict(list)
-    for (layout, _, own), plan, stop in zip(groups, plans, np.cumsum(sizes).tolist(), strict=True):
+    for (layout, _, _, own), plan, stop in zip(groups, plans, np.cumsum(sizes).tolist(), strict=True):
         rows = slice(stop - len(own), stop)
         numbers = scan.values(plan.slots[:, None] + (own + layout.skip))
         table[list(map(places.__getitem__, plan.names)), rows] = plan.readings(numbers)
         average_mw[rows], at_average[rows] = grammar.rail_averages(plan.rails(numbers))
         prefixes[layout.stamp, layout.skip].append(np.arange(rows.start, rows.stop))
-    stamps, zones = np.empty((2, count))
+    stamps, prefix_stamps, zones = np.empty((3, count))
     for (stamp, skip), parts in prefixes.items():
         alike = np.concatenate(parts)
-        stamps[alike], zones[alike] = stamp.read(list(scan.values(np.arange(skip)[:, None] + firsts[alike])))
+        numbers = scan.values(np.arange(skip)[:, None] + firsts[alike])
+        stamps[alike], prefix_stamps[alike], zones[alike] = stamp.read(list(numbers))
 
     order = firsts.argsort(kind="stable")
-    dialects = [Dialect.of(layout, plan) for layout, plan, _ in groups]
+    dialects = [Dialect.of(layout, plan) for layout, plan, *_ in groups]
     group_of_row = np.arange(len(groups)).repeat(sizes)[order]
     parsed = UntimedRows(
         stamps=array("d", stamps[order].tobytes()),
+        prefixes=array("d", prefix_stamps[order].tobytes()),
         zones=array("d", zones[order].tobytes()),
         dialects=list(map(dialects.__getitem__, group_of_row.tolist())),
         average_mw=array("d", average_mw[order].tobytes()),
         at_average=bytearray(at_average[order].tobytes()),
+        assumed=bytearray(count),
     )
     if len(groups) > 1:
         table = table.take(order, axis=1)

@@ -1,13 +1,16 @@
-"""Gives rows their times from their stamps, and finds the gaps, clock jumps and new runs between them."""
+"""Gives rows their times from their stamps, and finds the gaps, clock jumps and new runs between them.
+
+It needs only a column of stamps: for a whole one, `RowClock(interval_s).settle(stamps, len(stamps))`.
+"""
 
 from __future__ import annotations
 
 import re
 import time
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, compress, groupby, islice, pairwise
+from itertools import compress, groupby, pairwise, takewhile
 from math import isnan, nan
 from operator import gt, sub, truediv
 
@@ -20,7 +23,10 @@ _RECENT_ROWS = 500
 _END_OF_SECOND = 0.999
 
 LONGEST_GAP_S = 30 * 86400  # a longer step is the clock being set, as after booting in 1970
-NEIGHBOURS = 3  # the steps on each side that say what is usual
+LONGEST_STEP_S = 2 * 3600  # two readings say nothing about a longer time between them
+NEIGHBOURS = 6  # the steps on each side that say what is usual
+_FEWEST_ALIKE = 3
+LONGEST_TURN_S = 60  # two loggers that write in turn make every other step short
 
 _AVERAGE_ROUNDING_MW = 8
 _COMES_TO_AVERAGE = re.compile(b"\0\1")
@@ -46,7 +52,7 @@ class RowClock:
         self.period_s = interval_s or DEFAULT_PERIOD_S
         self._time_s: float | None = None  # these three are of the latest row
         self._stamp = self._timestamp = nan
-        self._steps: list[float] = []  # the latest advances of the stamp
+        self._steps: list[float] = []  # the latest changes of the stamp
 
     def settle(self, stamps: list[float], count: int) -> RowTimes:
         """Times for the first `count` rows. The rest are there to show what comes next."""
@@ -86,7 +92,8 @@ class RowClock:
         times.time_s += [first_s + period_s * row for row in range(count)]
         times.timestamp += [nan] * count
         if self._time_s is not None:
-            self.period_s = usual(self._steps) if self._steps and not self._interval_s else period_s
+            steps = sorted(step for step in self._steps if step > 0)
+            self.period_s = steps[(len(steps) - 1) // 2] if steps and not self._interval_s else period_s
         self._time_s, self._stamp, self._timestamp = times.time_s[-1], nan, nan
 
     def _add_stamped(
@@ -109,7 +116,7 @@ class RowClock:
             if stop >= count:
                 break
         self._stamp = stamps[count - 1]
-        self._steps = advances(chain(reversed(steps[:count]), reversed(self._steps)))[::-1]
+        self._steps = [*self._steps, *steps[max(0, count - NEIGHBOURS) : count]][-NEIGHBOURS:]
 
     def _add_run(self, times: RowTimes, timestamps: list[float], after: Break | None) -> None:
         """Add rows with no break among them."""
@@ -132,35 +139,28 @@ class RowClock:
 
 
 def find_jumps_and_gaps(earlier: list[float], steps: list[float]) -> Iterator[tuple[int, Break]]:
-    """`steps` are the changes of the stamp into each row, and `earlier` its last advances before them."""
-    if min(steps) >= 0 and max(steps) <= silence_limit_s(0):
-        return
+    """`steps` are the changes of the stamp into each row, and `earlier` the last few before them."""
     different = {*earlier, *steps}
-    least = min((step for step in different if step > 0), default=0.0)
-    surely_usual = min(silence_limit_s(least), LONGEST_GAP_S)
+    least = min((step for step in different if step >= 0), default=0.0)
+    surely_usual = min(silence_limit_s(least), LONGEST_STEP_S)
     odd = {step for step in different if step < 0 or step > surely_usual}
     for row in compress(range(len(steps)), map(odd.__contains__, steps)) if odd else ():
-        before = chain(map(steps.__getitem__, range(row - 1, -1, -1)), reversed(earlier))
-        after = map(steps.__getitem__, range(row + 1, len(steps)))
+        before = steps[row - NEIGHBOURS : row] if row >= NEIGHBOURS else (earlier + steps[:row])[-NEIGHBOURS:]
         if not 0 < steps[row] <= LONGEST_GAP_S:
             yield row, "clock_jump"
-        elif is_gap(steps[row], advances(before), advances(after)):
+        elif is_gap(steps[row], before, steps[row + 1 : row + 1 + NEIGHBOURS]):
             yield row, "gap"
 
 
 def is_gap(step: float, before: list[float], after: list[float]) -> bool:
-    """Whether a step is much longer than is usual both before and after it."""
-    sides = [side for side in (before, after) if side]
-    return bool(sides) and step > silence_limit_s(max(map(usual, sides)))
-
-
-def advances(steps: Iterable[float]) -> list[float]:
-    """The first few steps forward."""
-    return list(islice((step for step in steps if step > 0), NEIGHBOURS))
-
-
-def usual(steps: list[float]) -> float:
-    return sorted(steps)[(len(steps) - 1) // 2]
+    """Whether the log leaves a step uncovered. It covers one that is like half of the steps around it."""
+    if step > LONGEST_STEP_S:
+        return True
+    alike = [step <= silence_limit_s(other) for other in before + after if other >= 0]
+    if sum(alike) < max(len(alike) // 2, min(len(alike), _FEWEST_ALIKE)):
+        return step > silence_limit_s(0)
+    beside = [other for other in before[-1:] + after[:1] if other >= 0]
+    return bool(beside) and step > max(LONGEST_TURN_S, silence_limit_s(max(beside)))
 
 
 class RestartFinder:
@@ -198,7 +198,7 @@ def spread(stamps: list[float], first_time: float | None = None) -> list[float]:
     `stamps` never fall. `first_time` is the time of the first row, if that is already known.
     """
     if not all(map(float.is_integer, stamps)):
-        return stamps
+        return _spread_end(stamps)
     steps = list(map(sub, stamps[1:], stamps))
     if steps and steps[0] and steps.count(steps[0]) == len(steps) and first_time in (None, stamps[0]):
         return stamps
@@ -228,6 +228,12 @@ def spread(stamps: list[float], first_time: float | None = None) -> list[float]:
             lines.insert(0, (starts[span], paces[span - 1]))
         times += _along(lines, stamps[start:stop]) or _second_by_second(stamps[start:stop], starts[span])
     return times
+
+
+def _spread_end(stamps: list[float]) -> list[float]:
+    """Fine stamps are left alone, but whole seconds may have taken over from them."""
+    fine = len(stamps) - len(list(takewhile(float.is_integer, reversed(stamps))))
+    return stamps[:fine] + spread(stamps[fine:]) if len(stamps) - fine > 1 else stamps
 
 
 def _along(lines: list[tuple[float, float]], stamps: list[float]) -> list[float] | None:

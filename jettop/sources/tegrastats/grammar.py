@@ -9,16 +9,17 @@ from __future__ import annotations
 
 import re
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
 from math import inf, nan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jettop.model.arithmetic import Values
 from jettop.model.metrics import engine_part, slug, zone_part
 from jettop.model.timeline import Timeline
 from jettop.sources.source import check_columns
+from jettop.sources.tegrastats.dates import Date, date_of
 from jettop.sources.tegrastats.stamps import StampFormat, stamp_of
 
 _NUMBER = re.compile(rb"([0-9.]+)")
@@ -318,7 +319,7 @@ def _layout(shape: bytes) -> Layout | None:
     prefix, body = shape[: starts[-1]], shape[starts[-1] :]
     stamp = stamp_of(prefix)
     if len(starts) > 2:
-        stamp = stamp._replace(epochs=(), wrapper=None)  # they are the cut line's
+        stamp = stamp._replace(numbers=(), wrapper=None)  # they are the cut line's
     return Layout(stamp, prefix.count(b"0"), body, _name_slots(body))
 
 
@@ -348,11 +349,13 @@ class Dialect(NamedTuple):
 
     needs_root: tuple[str, ...]
     has_own_stamp: bool
+    has_number: bool  # in its prefix
     before_l4t: float
 
     @staticmethod
     def of(layout: Layout, plan: LinePlan) -> Dialect:
-        return _interned(plan.needs_root, layout.stamp.native is not None, plan.before_l4t)
+        stamp = layout.stamp
+        return _interned(plan.needs_root, stamp.own is not None, bool(stamp.numbers), plan.before_l4t)
 
 
 _interned = cache(Dialect)  # there are few, and lists compare quickly when their items are identical
@@ -367,33 +370,57 @@ class UntimedRows:
     """Lines that have been parsed but have no times yet. Each sequence has an entry for each row."""
 
     readings: Timeline = field(default_factory=Timeline)  # its times are blank
-    stamps: array[float] = field(default_factory=_doubles)
+    stamps: array[float] = field(default_factory=_doubles)  # tegrastats' own, until one has been chosen
+    prefixes: array[float] = field(default_factory=_doubles)  # the clock before that
     zones: array[float] = field(default_factory=_doubles)
     dialects: list[Dialect] = field(default_factory=list)
     average_mw: array[float] = field(default_factory=_doubles)  # the sum of the rails' running averages
     at_average: bytearray = field(default_factory=bytearray)  # 1 where every rail equals its average
+    assumed: bytearray = field(default_factory=bytearray)  # 1 where the stamp rests on an assumed period
+    dates: dict[int, Date] = field(default_factory=dict)  # by the row that follows, which may be yet to come
 
     def __len__(self) -> int:
         return len(self.stamps)
 
-    def extend(self, later: UntimedRows) -> None:
-        self.readings.extend(later.readings)
-        self.stamps += later.stamps
-        self.zones += later.zones
-        self.dialects += later.dialects
-        self.average_mw += later.average_mw
-        self.at_average += later.at_average
+    def _sequences(self) -> tuple[Any, ...]:
+        clocks = self.stamps, self.prefixes, self.zones
+        return *clocks, self.dialects, self.average_mw, self.at_average, self.assumed
 
-    def slice(self, start: int, stop: int) -> UntimedRows:
-        rows = slice(start, stop)
-        return UntimedRows(
-            self.readings.slice(start, stop),
-            self.stamps[rows],
-            self.zones[rows],
-            self.dialects[rows],
-            self.average_mw[rows],
-            self.at_average[rows],
-        )
+    def extend(self, later: UntimedRows) -> None:
+        start = len(self)
+        self.dates.update({start + row: date for row, date in later.dates.items()})
+        self.readings.extend(later.readings)
+        for ours, theirs in zip(self._sequences(), later._sequences(), strict=True):
+            ours.extend(theirs)
+
+    def split(self, count: int) -> UntimedRows:
+        """Keep the first rows, and return the rest. Only those are copied."""
+        rest = self._copy(lambda sequence: sequence[count:])
+        rest.dates = {row - count: date for row, date in self.dates.items() if row >= count}
+        self.dates = {}
+        readings = self.readings
+        for sequence in (*self._sequences(), readings.time_s, readings.timestamp, *readings.columns.values()):
+            del sequence[count:]
+        return rest
+
+    def head(self, count: int) -> UntimedRows:
+        """A copy of the first rows, without their readings."""
+        return UntimedRows(Timeline(), *(sequence[:count] for sequence in self._sequences()))
+
+    def take(self, rows: Sequence[int]) -> UntimedRows:
+        """Those rows, in that order."""
+
+        def picked(sequence: Any) -> Any:
+            part = sequence[:0]
+            part.extend(map(sequence.__getitem__, rows))
+            return part
+
+        return self._copy(picked, self.readings.skipped_lines)
+
+    def _copy(self, part_of: Callable[[Any], Any], skipped_lines: int = 0) -> UntimedRows:
+        part = UntimedRows(Timeline(), *map(part_of, self._sequences()))
+        part.fill({name: part_of(column) for name, column in self.readings.columns.items()}, skipped_lines)
+        return part
 
     def fill(self, columns: dict[str, array[float]], skipped_lines: int) -> None:
         self.readings.time_s, self.readings.timestamp = (array("d", bytes(8 * len(self))) for _ in range(2))
@@ -410,23 +437,28 @@ def rail_averages(rails: Sequence[tuple[Values, Values]]) -> tuple[Values, Value
 
 def parse_each(lines: bytes) -> UntimedRows:
     """Parse clean lines one by one."""
-    parsed, rows, skipped = UntimedRows(), [], 0
+    parsed, skipped = UntimedRows(), 0
+    rows: list[dict[str, float]] = []
     names: dict[str, float] = {}
     for text in lines.split(b"\n"):
         line = read_line(text)
         if line is None:
             skipped += bool(text.strip())
+            if date := date_of(text):
+                parsed.dates[len(rows)] = date
             continue
         layout, plan, prefix, numbers = line
         rows.append(plan.readings(numbers))
         names.update(rows[-1])
-        stamp, zone = layout.stamp.read(prefix)
+        stamp, prefix_stamp, zone = layout.stamp.read(prefix)
         average_mw, at_average = rail_averages([(numbers[now], numbers[mean]) for now, mean in plan.averages])
         parsed.stamps.append(stamp)
+        parsed.prefixes.append(prefix_stamp)
         parsed.zones.append(zone)
         parsed.dialects.append(Dialect.of(layout, plan))
         parsed.average_mw.append(average_mw)
         parsed.at_average.append(at_average)
+        parsed.assumed.append(0)
     check_columns(names)
     parsed.fill({name: array("f", [row.get(name, nan) for row in rows]) for name in names}, skipped)
     return parsed

@@ -5,14 +5,16 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import compress
-from math import isfinite, isnan, nan
+from math import inf, isfinite, isnan, nan
 from operator import ne
 
 from jettop.model import facts as fact
 from jettop.model.facts import Facts
 from jettop.model.timeline import Timeline
 from jettop.sources.source import check_columns
+from jettop.sources.tegrastats.agreement import StampChooser
 from jettop.sources.tegrastats.clock import DEFAULT_PERIOD_S, RestartFinder, RowClock, RowTimes
+from jettop.sources.tegrastats.dates import date_of
 from jettop.sources.tegrastats.grammar import (
     Dialect,
     UntimedRows,
@@ -21,15 +23,18 @@ from jettop.sources.tegrastats.grammar import (
     may_hold_samples,
     parse_each,
 )
+from jettop.sources.tegrastats.overlaps import Overlaps
 from jettop.sources.tegrastats.stamps import EARLIEST_DATED, NO_ZONE
 
 # Rows are timed in windows that are counted in rows, so it does not matter where the text was cut.
 _FIRST_WINDOW = 384
 _WINDOW = 4096
 _LOOKAHEAD = 256  # rows at the end of a window that wait for the next one
+_DATE_LOOKAHEAD = 2**14  # rows after a date wait this long for the next, which gives their period
 _MOST_ROWS_A_SECOND = 250  # tegrastats manages 140; a stamp that stands for longer has stopped
 _MOST_LIVE_ROWS = 32  # more at once are a backlog, whose arrival says nothing about its times
 _LEAST_LIVE_PERIOD_S = 0.004
+_HEADER_BYTES = 2**14  # of text without samples, the end is searched for a date
 _LEAST_BULK_BYTES = 2**15  # less is parsed faster row by row
 
 
@@ -38,8 +43,11 @@ class TegrastatsReader:
 
     def __init__(self, interval_s: float | None = None) -> None:
         self._interval_s = interval_s
+        self._chooser = StampChooser(interval_s)
+        self._overlaps = Overlaps()
         self._clock = RowClock(interval_s)
-        self._waiting = UntimedRows()
+        self._parsed = UntimedRows()  # rows go from here, once each has one stamp,
+        self._waiting = UntimedRows()  # to here, until they have times
         self._window = _FIRST_WINDOW
         self._last_line = b""
         self._restarts = RestartFinder()
@@ -51,29 +59,61 @@ class TegrastatsReader:
 
     @property
     def holds_rows(self) -> bool:
-        return bool(len(self._waiting))
+        return bool(len(self._parsed) or len(self._waiting))
 
     def read(self, lines: bytes, *, bulk: bool = False) -> Timeline:
         """Takes whole lines; only the last of a log may lack its newline. `bulk` allows the use of NumPy."""
         parsed = _parse(self._whole(clean(lines)), bulk)
         self._rows_seen += len(parsed)
-        self._waiting.extend(parsed)
-        check_columns(self._waiting.readings.columns)
+        self._parsed.extend(parsed)
+        check_columns(self._parsed.readings.columns)
         block = Timeline()
-        while len(self._waiting) >= self._window:
-            stamps = self._stamps(self._window)
-            if self._window == _WINDOW or stamps[0] != stamps[-_LOOKAHEAD]:
-                later = self._release(self._clock.settle(stamps, _end_of_window(stamps)))
-                block = _joined(block, later)
-            self._window = _WINDOW
+        while len(self._parsed) >= (seen := self._window + self._lookahead()):
+            self._choose_stamps(self._window, seen)
+            block = _joined(block, self._settle_windows())
         return block
 
     def flush(self, waited_s: float | None = None) -> Timeline:
         """The rows held back. If they came live, `waited_s` is the time since those before."""
-        count = len(self._waiting)
-        if waited_s is not None and self._came_live(count, waited_s):
-            return self._release(self._clock.arrive(self._waiting.stamps.tolist(), waited_s), live=True)
-        return self._release(self._clock.settle(self._stamps(count), count))
+        count = len(self._parsed)
+        if waited_s is None or len(self._waiting) or not self._came_live(count, waited_s):
+            self._choose_stamps(count, count)
+            block, count = self._settle_windows(), len(self._waiting)
+            return _joined(block, self._release(self._clock.settle(self._stamps(count), count)))
+        self._choose_stamps(count, count, arrival_s=waited_s / count)
+        stamps = self._waiting.stamps.tolist()
+        return self._release(self._clock.arrive(stamps, waited_s) if stamps else RowTimes(), live=True)
+
+    def _lookahead(self) -> int:
+        rows = self._parsed
+        dated = self._chooser.follows_a_date or next(iter(rows.dates), inf) < self._window
+        return _DATE_LOOKAHEAD if dated and any(map(isnan, rows.stamps[: self._window])) else _LOOKAHEAD
+
+    def _choose_stamps(self, count: int, seen: int, arrival_s: float | None = None) -> None:
+        """Move on `count` parsed rows, less any that repeat a time. Dates are known up to row `seen`."""
+        parsed, rows = self._parsed, self._parsed.head(count + _LOOKAHEAD)
+        rows.dates = {row: date for row, date in parsed.dates.items() if row <= seen}
+        self._chooser.choose(rows, count, arrival_s)
+        marks = rows.average_mw if any(rows.average_mw) else parsed.readings.columns.get("ram.used_mib")
+        order = self._overlaps.order(rows.stamps, count, len(self._waiting), marks, rows.at_average)
+        self._parsed = parsed.split(count)
+        parsed.stamps, parsed.zones, parsed.assumed = (
+            rows.stamps[:count],
+            rows.zones[:count],
+            rows.assumed[:count],
+        )
+        self._waiting.extend(parsed)
+        if order is not None:
+            self._waiting = self._waiting.take(order)
+
+    def _settle_windows(self) -> Timeline:
+        block = Timeline()
+        while len(self._waiting) >= self._window:
+            stamps = self._stamps(self._window)
+            if self._window == _WINDOW or stamps[0] != stamps[-_LOOKAHEAD]:
+                block = _joined(block, self._release(self._clock.settle(stamps, _end_of_window(stamps))))
+            self._window = _WINDOW
+        return block
 
     def _came_live(self, count: int, waited_s: float) -> bool:
         if count == self._rows_seen:  # nothing came before, so only a lone line can be live
@@ -101,29 +141,29 @@ class TegrastatsReader:
 
     def _release(self, times: RowTimes, *, live: bool = False) -> Timeline:
         count, waiting = len(times.time_s), self._waiting
-        block = waiting.readings.slice(0, count)
-        block.skipped_lines = waiting.readings.skipped_lines
+        self._waiting, block = waiting.split(count), waiting.readings
         block.time_s, block.timestamp = array("d", times.time_s), array("d", times.timestamp)
         if any(times.timestamp[row] < EARLIEST_DATED for row in times.stretches):
             block.timestamp = array("d", [nan if at < EARLIEST_DATED else at for at in times.timestamp])
-        restarts = self._restarts.find(waiting.average_mw[:count], waiting.at_average[:count])
+        restarts = self._restarts.find(waiting.average_mw, waiting.at_average)
         for row in sorted({*times.breaks, *restarts}):
             block.breaks[row] = "new_run" if row in restarts else times.breaks[row]
-        block.fact_changes = list(self._fact_changes(times, live))
-        self._waiting = waiting.slice(count, len(waiting))
+        block.fact_changes = list(self._fact_changes(waiting, times, live))
         return block
 
-    def _fact_changes(self, times: RowTimes, live: bool) -> Iterator[tuple[int, Facts]]:
-        waiting, count = self._waiting, len(times.time_s)
+    def _fact_changes(self, waiting: UntimedRows, times: RowTimes, live: bool) -> Iterator[tuple[int, Facts]]:
         latest = None
-        rows = {*times.stretches, *_changes(waiting.dialects[:count]), *_changes(waiting.zones[:count])}
+        notes = tuple((self._chooser.notes | self._overlaps.notes).items())
+        columns = waiting.dialects, waiting.zones, waiting.assumed
+        rows = {*times.stretches, *(row for column in columns for row in _changes(column))}
         for row in sorted(rows):
             zone, unstamped = waiting.zones[row], isnan(times.timestamp[row])
             if unstamped:
                 zone = NO_ZONE
             elif live and isnan(waiting.stamps[row]):
                 zone = time.localtime().tm_gmtoff
-            facts = _facts(waiting.dialects[row], zone, unstamped and self._interval_s is None)
+            assumed = (unstamped or waiting.assumed[row] > 0) and self._interval_s is None
+            facts = _facts(waiting.dialects[row], zone, assumed, notes)
             if facts != latest:
                 yield row, (latest := facts)
 
@@ -132,6 +172,8 @@ def _parse(lines: bytes, bulk: bool) -> UntimedRows:
     if not may_hold_samples(lines):
         nothing = UntimedRows()
         nothing.fill({}, skipped_lines=sum(map(bool, map(bytes.strip, lines.strip().split(b"\n")))))
+        if date := next(filter(None, map(date_of, reversed(lines[-_HEADER_BYTES:].split(b"\n")))), None):
+            nothing.dates[0] = date
         return nothing
     if not bulk or len(lines) < _LEAST_BULK_BYTES:
         return parse_each(lines)
@@ -141,8 +183,8 @@ def _parse(lines: bytes, bulk: bool) -> UntimedRows:
 
 
 @lru_cache
-def _facts(dialect: Dialect, zone: float, period_assumed: bool) -> Facts:
-    facts = {fact.FORMAT: "tegrastats"}
+def _facts(dialect: Dialect, zone: float, period_assumed: bool, notes: tuple[tuple[str, str], ...]) -> Facts:
+    facts = {fact.FORMAT: "tegrastats", **dict(notes)}
     facts |= {fact.why_missing(name): fact.NEEDS_ROOT for name in dialect.needs_root}
     if isfinite(dialect.before_l4t):
         facts[fact.BEFORE_L4T] = f"{dialect.before_l4t:g}"
@@ -168,6 +210,7 @@ def _end_of_window(stamps: list[float]) -> int:
 
 def _joined(block: Timeline, later: Timeline) -> Timeline:
     if not len(block):
+        later.skipped_lines += block.skipped_lines
         return later
     block.extend(later)
     return block

@@ -1,20 +1,27 @@
-"""The time of a line, from whatever stands before `RAM`. The arithmetic works on numbers and on columns."""
+"""The clocks of a line, from whatever stands before `RAM`. The arithmetic works on numbers and on columns."""
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from math import inf, nan
 from typing import NamedTuple
 
 from jettop.model.arithmetic import Values, known, or_else, where
 
 NO_ZONE = inf
-EARLIEST_DATED = -1e9  # `ts` and journald give no year, so their stamps are put in one before this
+
+# A clock that lacks part of a date is put far in the past, each kind in a range of its own.
+EARLIEST_DATED = -1e9  # before this: `ts` and journald, which give no year
+EARLIEST_CALENDAR = -3e9
+NO_DATE = -50_000 * 86400.0  # from this midnight: a time of day, or `ts -s`
+COUNTER = 2 * NO_DATE  # from here: a bare number, which may be seconds
 
 _UNKNOWN_YEAR = 1901
 _MONTHS = b"Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()
 _NATIVE = re.compile(rb"0-0-0\s+0:0:0(?=\s*\Z)")
 _ISO = re.compile(rb"0[-/]0[-/]0[T _]0:0:0(?:(Z)|\s?([-+])0(:0)?)?")
 _SYSLOG = re.compile(rb"(%b) +0 0:0:0" % b"|".join(_MONTHS))
+_TIME_OF_DAY = re.compile(rb"(?<!:)0:0:0(?!:0)")
 _LONE_NUMBER = re.compile(rb"(?<![A-Za-z])0(?![A-Za-z])")
 _EPOCH_TRIES = 3
 
@@ -23,31 +30,32 @@ class DateSlots(NamedTuple):
     """The places of a written date and time among a line's numbers."""
 
     first: int  # the slot of its first number
-    month: int = 0  # where it is given by name
+    month: int | None = 0  # where it is given by name; None for a time without a date
     zone_sign: int | None = None  # 0 for Z
     zone_has_colon: bool = False
 
 
 class StampFormat(NamedTuple):
-    """The way to read the time from every line with one shape of prefix."""
+    """The way to read the clocks from every line with one shape of prefix."""
 
-    native: int | None  # the slot of tegrastats' own stamp
+    own: int | None  # the slot of tegrastats' own stamp, or of a date like it
     wrapper: DateSlots | None  # of `ts`, journald or Docker
-    epochs: tuple[int, ...]  # slots that may hold the time since 1970
+    numbers: tuple[int, ...]  # slots that may count seconds
 
-    def read(self, numbers: Sequence[Values]) -> tuple[Values, Values]:
-        """Seconds since 1970 or NaN, and the UTC offset in seconds or NO_ZONE."""
-        seconds, zone = _native(numbers[self.native :]) if self.native is not None else nan, NO_ZONE
-        if self.wrapper:
-            seconds, zone = _wrapper(self.wrapper, numbers[self.wrapper.first :])
-        if not self.epochs:
-            return seconds, zone
+    def read(self, numbers: Sequence[Values]) -> tuple[Values, Values, Values]:
+        """The own stamp and the prefix's, in seconds since 1970 or NaN; and the latter's UTC offset."""
+        own = nan if self.own is None else _native(numbers[self.own :])
+        written, zone = (
+            _wrapper(self.wrapper, numbers[self.wrapper.first :]) if self.wrapper else (nan, NO_ZONE)
+        )
+        if not self.numbers:
+            return own, written, zone
         epoch: Values = nan
-        for slot in self.epochs:
+        for slot in self.numbers:
             epoch = or_else(epoch, _epoch(numbers[slot]))
-        offset = (seconds - epoch + 450) // 900 * 900
-        epoch_zone = where(abs(offset) <= 14 * 3600, offset, 0.0) if self.native is not None else 0.0
-        return or_else(epoch, seconds), where(known(epoch), epoch_zone, zone)
+        first = numbers[self.numbers[0]]
+        count = where(first < 1e9, COUNTER + first, nan)
+        return own, or_else(epoch, or_else(written, count)), where(known(epoch), 0.0, zone)
 
 
 def stamp_of(prefix: bytes) -> StampFormat:
@@ -56,17 +64,21 @@ def stamp_of(prefix: bytes) -> StampFormat:
     def slot(match: re.Match[bytes]) -> int:
         return prefix.count(b"0", 0, match.start())
 
-    native, iso, syslog = _NATIVE.search(prefix), _ISO.search(prefix), _SYSLOG.search(prefix)
-    wrapper = None
-    if iso and not native:
-        sign = 0 if iso[1] else {b"+": 1, b"-": -1}.get(iso[2])
-        wrapper = DateSlots(slot(iso), zone_sign=sign, zone_has_colon=bool(iso[3]))
-    elif syslog and not native:
-        wrapper = DateSlots(slot(syslog), month=_MONTHS.index(syslog[1]) + 1)
-    dates = [range(*date.span()) for date in (native, iso, syslog) if date]
-    lone = (n for n in _LONE_NUMBER.finditer(prefix) if not any(n.start() in date for date in dates))
-    epochs = tuple(slot(number) for number, _ in zip(lone, range(_EPOCH_TRIES), strict=False))
-    return StampFormat(slot(native) if native else None, wrapper, epochs)
+    native = _NATIVE.search(prefix)
+    own, rest = (slot(native), prefix[: native.start()]) if native else (None, prefix)
+    date = _ISO.search(rest) or _SYSLOG.search(rest) or _TIME_OF_DAY.search(rest)
+    lone = (n for n in _LONE_NUMBER.finditer(rest) if not (date and date.start() <= n.start() < date.end()))
+    numbers = tuple(map(slot, islice(lone, _EPOCH_TRIES)))
+    if not date:
+        return StampFormat(own, None, numbers)
+    if date.re is _SYSLOG:
+        return StampFormat(own, DateSlots(slot(date), month=_MONTHS.index(date[1]) + 1), numbers)
+    if date.re is _TIME_OF_DAY:
+        return StampFormat(own, DateSlots(slot(date), month=None), numbers)
+    sign = 0 if date[1] else {b"+": 1, b"-": -1}.get(date[2])
+    if own is None and sign is None and numbers:  # a local date, which a number beside it has to agree with
+        return StampFormat(slot(date), None, numbers)
+    return StampFormat(own, DateSlots(slot(date), zone_sign=sign, zone_has_colon=bool(date[3])), ())
 
 
 def _native(numbers: Sequence[Values]) -> Values:
@@ -74,13 +86,16 @@ def _native(numbers: Sequence[Values]) -> Values:
     # `ts "%F %T"` has this shape too, with the year first. Other digits come from a cut line just before.
     year_first = (month > 1900) & (year <= 31)
     date = where(year_first, month, year), where(year_first, day, month % 100), where(year_first, year, day)
-    return _seconds(*date, hour, minute, second)
+    return calendar_seconds(*date, hour, minute, second)
 
 
 def _wrapper(calendar: DateSlots, numbers: Sequence[Values]) -> tuple[Values, Values]:
+    if calendar.month is None:
+        seconds = numbers[0] * 3600 + numbers[1] * 60 + numbers[2]
+        return where(seconds < 1e9, NO_DATE + seconds, nan), NO_ZONE
     if calendar.month:
-        return _seconds(_UNKNOWN_YEAR, calendar.month, *numbers[:4]), NO_ZONE
-    local = _seconds(*numbers[:6])
+        return calendar_seconds(_UNKNOWN_YEAR, calendar.month, *numbers[:4]), NO_ZONE
+    local = calendar_seconds(*numbers[:6])
     if not calendar.zone_sign:
         return local, NO_ZONE if calendar.zone_sign is None else 0.0
     hours, minutes = (numbers[6], numbers[7]) if calendar.zone_has_colon else divmod(numbers[6], 100)
@@ -96,7 +111,7 @@ def _epoch(number: Values) -> Values:
     return seconds
 
 
-def _seconds(
+def calendar_seconds(
     year: Values, month: Values, day: Values, hour: Values, minute: Values, second: Values
 ) -> Values:
     valid = (year > 1900) & (year < 2100) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)

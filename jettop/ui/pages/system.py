@@ -153,6 +153,7 @@ def _data(view: ViewState) -> dict[str, str | None]:
     return {
         "Source": f"a simulation ({simulated})" if simulated else printable(view.session.source.name),
         "Held": f"{counted(len(timeline), 'sample')} over {format_duration(length_s)}",
+        "Time": printable(" ".join(f"{note}." for note in fact.time_notes(timeline.fact_changes))),
     }
 
 

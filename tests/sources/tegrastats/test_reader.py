@@ -6,6 +6,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from jettop.model import facts as fact
 from jettop.model.timeline import Timeline
 from jettop.sources.tegrastats.bulk import parse_all
 from jettop.sources.tegrastats.grammar import clean, parse_each, parse_line
@@ -63,7 +64,15 @@ def damaged(draw):
 
 
 def whole(batch):
-    clues = (batch.stamps, batch.zones, batch.dialects, batch.average_mw, batch.at_average)
+    clues = (
+        batch.stamps,
+        batch.prefixes,
+        batch.zones,
+        batch.dates,
+        batch.dialects,
+        batch.average_mw,
+        batch.at_average,
+    )
     return contents(batch.readings), batch.readings.skipped_lines, repr(clues)
 
 
@@ -88,7 +97,8 @@ def test_any_line_round_trips(sample):
 def test_streaming_and_bulk_reading_agree_and_never_raise(lines):
     text = clean(b"\n".join(lines * 2) + b"\n")
     assert whole(parse_all(text)) == whole(parse_each(text))
-    assert len(read_in_pieces(text)) == len(parse_each(text))
+    timeline = read_in_pieces(text)
+    assert len(timeline) == len(parse_each(text)) or fact.time_note("repeats") in timeline.facts_at(0)
 
 
 def test_they_agree_on_every_real_log(shared):

@@ -1,0 +1,192 @@
+"""Leaves out the rows for a time that the log has covered already: a copy, or a second logger's.
+
+It needs only a column of stamps: for a whole one, `Overlaps().order(stamps, len(stamps))`.
+"""
+
+from __future__ import annotations
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from itertools import chain, compress, pairwise
+from math import inf, isnan
+from operator import lt
+from statistics import median_low
+
+from jettop.model import facts as fact
+from jettop.sources.source import silence_limit_s
+from jettop.sources.tegrastats.clock import LONGEST_TURN_S
+from jettop.sources.tegrastats.stamps import NO_DATE
+
+_NEAR_ROWS = 256  # loggers take turns within this many
+_MOST_ROWS = 2**19  # that are remembered
+_MOST_STARTS = 4096
+_OTHER_PACE = 1.5
+_UNSET = 1e9  # a board without a clock battery boots in 1970 or 2000
+_BOOT_S = 10
+
+_LEFT_OUT = "Some time is in the log twice, as from two loggers or a copy; the repeated lines are left out"
+_COUNTED = "The clock went back into time that the log had covered; it is taken as set, so both passes count"
+
+
+class Overlaps:
+    """Tells a second pass over a time from a clock that was set back. `notes` are facts that say which."""
+
+    def __init__(self) -> None:
+        self.notes: dict[str, str] = {}
+        self._stamps = array("d")  # of the rows kept since the clock was last set back
+        self._marks = array("d")
+        self._starts: set[tuple[float, float]] = (
+            set()
+        )  # the first stamp and mark, and those after each setting
+        self._highest = -inf
+        self._repeats_until = -inf
+        self._last = (-inf, 0.0, False)  # the stamp, mark and freshness of the last row seen
+        self._last_turn = -inf  # the last step back without a restart, counted from the next row
+
+    def order(
+        self,
+        stamps: Sequence[float],
+        count: int,
+        held: int = 0,
+        marks: Sequence[float] | None = None,
+        fresh: Sequence[int] | None = None,
+    ) -> list[int] | None:
+        """The rows to keep of the next `count`, in order of time; None for all. Later rows show what is next.
+
+        Rows are numbered after `held` earlier ones, among which a late one can still fill a hole. `marks` is
+        a reading that tells lines apart, and `fresh` is true in the first lines of a logger.
+        """
+        if not count:
+            return None
+        rows = _Rows(stamps, marks, fresh, self._last)
+        order = list(range(held)) if rows.backs or self._repeats_until > -inf else None
+        for start, stop in pairwise(sorted({0, count, *rows.backs[: bisect_left(rows.backs, count)]})):
+            if start in rows.back_set:
+                self._step_back(rows, start)
+            elif not self._stamps:
+                self._starts.add((rows.stamps[start], rows.marks[start]))
+            new = (
+                bisect_right(rows.stamps, self._repeats_until, start, stop)
+                if self._repeats_until > -inf
+                else start
+            )
+            if order is not None:
+                for row in range(start, new):
+                    self._fill_hole(rows, row, order, held)
+                order += range(held + new, held + stop)
+            if new < stop:
+                self._repeats_until = -inf
+                self._stamps += rows.stamps[new:stop]
+                self._marks += rows.marks[new:stop]
+                self._highest = max(self._highest, self._stamps[-1])
+        self._last = rows.stamps[count - 1], rows.marks[count - 1], bool(rows.fresh[count - 1])
+        self._last_turn -= count
+        if len(self._stamps) > 2 * _MOST_ROWS:
+            del self._stamps[:_MOST_ROWS], self._marks[:_MOST_ROWS]
+        return None if order is None or order == list(range(held + count)) else order
+
+    def _fill_hole(self, rows: _Rows, row: int, order: list[int], held: int) -> None:
+        """A slow logger's lines may have come first, and left holes that a quick one covers."""
+        kept, stamp = self._stamps, rows.stamps[row]
+        at = bisect_left(kept, stamp)
+        if 0 < at < len(kept) < at + len(order) and kept[at - 1] + 1 <= stamp <= kept[at] - 1:
+            order.insert(at - len(kept), held + row)
+            kept.insert(at, stamp)
+            self._marks.insert(at, rows.marks[row])
+
+    def _step_back(self, rows: _Rows, row: int) -> None:
+        stamp, mark = start = rows.stamps[row], rows.marks[row]
+        stamp_before, mark_before, _ = rows.before(row)
+        summer_time = _ends_summer_time(stamp_before, stamp)
+        overlaps = self._overlaps(rows, row)
+        if start in self._starts and (mark != mark_before or not summer_time):
+            self._repeat(self._highest)
+        elif overlaps and not summer_time and self._is_second_pass(rows, row):
+            self._repeat(self._stamps[-1])
+        else:
+            if overlaps and not summer_time:
+                self.notes[fact.time_note("set_back")] = _COUNTED
+            self._stamps, self._marks, self._repeats_until = array("d"), array("d"), -inf
+            if len(self._starts) < _MOST_STARTS:
+                self._starts.add(start)
+        if self._repeats_until > -inf or not rows.restarts(row):
+            self._last_turn = row
+
+    def _repeat(self, until: float) -> None:
+        self._repeats_until = until
+        self.notes[fact.time_note("repeats")] = _LEFT_OUT
+
+    def _overlaps(self, rows: _Rows, row: int) -> bool:
+        """Whether the rows from a step back on run through time that the kept ones cover."""
+        kept, end = self._stamps, rows.end_of_pass(row)
+        inside = bisect_left(rows.stamps, kept[0], row, end)
+        if inside == end or rows.stamps[inside] > kept[-1]:
+            return False
+        at = bisect_left(kept, rows.stamps[inside])
+        # One wild stamp must not pass for a stretch that was covered.
+        steps = [later - earlier for earlier, later in pairwise(kept[max(0, at - 3) : at + 3])]
+        usual_s = median_low(steps or [0.0])
+        if row - self._last_turn < _NEAR_ROWS and fact.time_note("repeats") in self.notes:
+            usual_s = max(usual_s, LONGEST_TURN_S)  # the last lines may be a slower logger's
+        return kept[-1] - rows.stamps[row] <= (len(kept) - at + inside - row) * silence_limit_s(usual_s)
+
+    def _is_second_pass(self, rows: _Rows, row: int) -> bool:
+        """A clock is set once, and its logger carries on with new lines at the same pace."""
+        kept, stamp, mark, end = self._stamps, rows.stamps[row], rows.marks[row], rows.end_of_pass(row)
+        at, little_s = bisect_left(kept, stamp), silence_limit_s(0)
+        same_second = self._marks[at : bisect_right(kept, stamp, at, min(len(kept), at + _NEAR_ROWS))]
+        is_copy = mark != rows.before(row)[1] and mark in same_second
+        if (stamp < NO_DATE + _BOOT_S or -86400 < stamp < _UNSET) and stamp - kept[0] < _BOOT_S:
+            return is_copy  # such a clock starts again with each run, or with each boot
+        from_start = abs(stamp - kept[0]) <= little_s and not rows.restarts(row)
+        later = bisect_right(rows.turns, row)
+        next_turn = rows.turns[later] if later < len(rows.turns) else inf
+        takes_turns = next_turn - row < _NEAR_ROWS or (
+            row - self._last_turn < _NEAR_ROWS and not rows.restarts(row)
+        )
+        # The rows of each pass over the time that both have been seen to cover.
+        until = min(kept[-1], rows.stamps[end - 1])
+        first, second = bisect_left(kept, until) - at, bisect_left(rows.stamps, until, row, end) - row
+        other_pace = stamp >= kept[0] and max(first, second) > _OTHER_PACE * min(first, second) + 1
+        return kept[-1] - stamp <= little_s or is_copy or from_start or takes_turns or other_pace
+
+
+class _Rows:
+    """The columns that `Overlaps.order` was given, and the rows at which their stamps go back."""
+
+    def __init__(
+        self,
+        stamps: Sequence[float],
+        marks: Sequence[float] | None,
+        fresh: Sequence[int] | None,
+        last: tuple[float, float, bool],
+    ) -> None:
+        self.stamps = array("d", stamps)
+        self.marks = array("d", marks or bytes(8 * len(stamps)))
+        self.fresh = fresh or bytes(len(stamps))
+        self._last = last
+        self.backs: list[int] = []
+        values = [last[0], *self.stamps]
+        if isnan(sum(values)) or values != sorted(values):
+            for row in compress(range(len(stamps)), map(isnan, stamps)):
+                self.stamps[row] = self.before(row)[0]  # a row without a stamp goes with the one before it
+            self.backs += compress(range(len(stamps)), map(lt, self.stamps, chain(last[:1], self.stamps)))
+        self.back_set = set(self.backs)
+        self.turns = [row for row in self.backs if not self.restarts(row)]
+
+    def before(self, row: int) -> tuple[float, float, int]:
+        return (self.stamps[row - 1], self.marks[row - 1], self.fresh[row - 1]) if row else self._last
+
+    def restarts(self, row: int) -> bool:
+        return self.fresh[row] > self.before(row)[2]
+
+    def end_of_pass(self, row: int) -> int:
+        later = bisect_right(self.backs, row)
+        return min(row + _NEAR_ROWS, self.backs[later] if later < len(self.backs) else len(self.stamps))
+
+
+def _ends_summer_time(before: float, stamp: float) -> bool:
+    """Local time goes back by an hour, onto the hour, between 23:00 and 03:00."""
+    step_s = stamp + 3600 - before
+    return 0 <= step_s <= 600 and stamp % 3600 <= step_s and (stamp + 3600) % 86400 < 5 * 3600
