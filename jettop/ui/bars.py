@@ -160,7 +160,7 @@ class Seekbar(SessionWidget):
             passed[-1].text if passed else "",
             "loop" if player.looping else "",
             f"assuming {format_duration(float(assumed))} a line" if assumed else "",
-            "note on time in System" if fact.time_notes(view.timeline.fact_changes[-1:]) else "",
+            "time note in System" if fact.time_notes(view.timeline.fact_changes[-1:]) else "",
             f"{counted(skipped, 'line')} skipped" if skipped else "",
         ]
         left = joined([position, *([(note, "text")] for note in notes if note)])

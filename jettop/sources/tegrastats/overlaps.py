@@ -73,7 +73,7 @@ class Overlaps:
             )
             if order is not None:
                 for row in range(start, new):
-                    self._fill_hole(rows, row, order, held)
+                    self._keep_if_new(stamps[row], rows.marks[row], held + row, order)
                 order += range(held + new, held + stop)
             if new < stop:
                 self._repeats_until = -inf
@@ -86,14 +86,18 @@ class Overlaps:
             del self._stamps[:_MOST_ROWS], self._marks[:_MOST_ROWS]
         return None if order is None or order == list(range(held + count)) else order
 
-    def _fill_hole(self, rows: _Rows, row: int, order: list[int], held: int) -> None:
-        """A slow logger's lines may have come first, and left holes that a quick one covers."""
-        kept, stamp = self._stamps, rows.stamps[row]
-        at = bisect_left(kept, stamp)
-        if 0 < at < len(kept) < at + len(order) and kept[at - 1] + 1 <= stamp <= kept[at] - 1:
-            order.insert(at - len(kept), held + row)
-            kept.insert(at, stamp)
-            self._marks.insert(at, rows.marks[row])
+    def _keep_if_new(self, stamp: float, mark: float, row: int, order: list[int]) -> None:
+        """A row of a second pass may fill a hole that a slower logger left, or have no stamp to repeat."""
+        kept = self._stamps
+        if isnan(stamp):
+            at, stamp = len(kept), kept[-1]
+        else:
+            at = bisect_left(kept, stamp)
+            if not (0 < at < len(kept) < at + len(order) and kept[at - 1] + 1 <= stamp <= kept[at] - 1):
+                return
+        order.insert(len(order) + at - len(kept), row)
+        kept.insert(at, stamp)
+        self._marks.insert(at, mark)
 
     def _step_back(self, rows: _Rows, row: int) -> None:
         stamp, mark = start = rows.stamps[row], rows.marks[row]

@@ -73,6 +73,10 @@ def test_wild_stamps_cost_no_other_lines(tmp_path):
     assert len(timeline_of(tmp_path, text)) == 80
 
 
+def test_lines_without_stamps_after_a_copy_are_kept(tmp_path):
+    assert len(timeline_of(tmp_path, run_of(9) * 2 + orin() * 5)) == 14
+
+
 def test_a_bare_column_of_stamps_will_do():
     stamps = [START_S + second for second in (*range(8), *range(16), *range(8, 16))]
     assert Overlaps().order(stamps, len(stamps)) == [*range(8), *range(16, 24)]
