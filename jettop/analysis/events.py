@@ -49,6 +49,10 @@ def _memory_full(total: Values, available: Values, used: Values) -> tuple[Values
     return full_pct >= RAM_FULL_PCT, full_pct
 
 
+def _nearly_full(pct: float) -> str:
+    return f"Memory nearly full, up to {pct:.0f}%"
+
+
 def _up_to(celsius: float) -> str:
     return f", up to {celsius:.1f}°C" if known(celsius) else ""
 
@@ -77,8 +81,9 @@ CONDITIONS = (
         "memory_full",
         ("ram.total_mib", "ram.available_mib", "ram.used_mib"),
         _memory_full,
-        lambda pct: f"Memory nearly full, up to {pct:.0f}%",
+        _nearly_full,
     ),
+    Condition("memory_full", ("ram.used_pct",), lambda pct: (pct >= RAM_FULL_PCT, pct), _nearly_full),
 )
 
 

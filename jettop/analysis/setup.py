@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from jettop.model import facts as fact
 from jettop.model.facts import Facts
-from jettop.model.metrics import parts
+from jettop.model.metrics import JTOP_TOTAL, parts
 from jettop.specs.catalogue import all_devices, find_mode, mode_named
 from jettop.specs.identify import Identity, identify
 from jettop.specs.overrides import Overrides
@@ -168,10 +168,11 @@ def _power_rules(candidates: Collection[Device], names: Collection[str]) -> list
     """
     if not any(name.startswith("rail.") for name in names):
         return []
+    jtops = [RailSum(rails=(JTOP_TOTAL,))] if f"rail.{JTOP_TOTAL}_w" in names else []
     for device in (*candidates, *all_devices()):
         if rules := [rule for rule in device.power_total if all(f"rail.{r}_w" in names for r in rule.rails)]:
-            return rules
-    return []
+            return sorted(rules + jtops, key=lambda rule: rule.lower_bound) if jtops else rules
+    return jtops
 
 
 def _throttle_points(names: Collection[str], facts: Facts, device: Device | None) -> dict[str, float]:

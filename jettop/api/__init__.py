@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from numbers import Real
 from pathlib import Path
@@ -47,7 +48,7 @@ def samples(
 
 
 def read(
-    path: PathLike,
+    path: PathLike | Iterable[PathLike],
     *,
     interval: float | None = None,
     device: PathLike | None = None,
@@ -55,8 +56,9 @@ def read(
     precision: str | None = None,
     sparse: bool = False,
 ) -> Log:
-    """Read a tegrastats log or a recording. `pandas.DataFrame(read(path).columns)` is its table.
+    """Read a tegrastats log, a recording or jtop's CSV. `pandas.DataFrame(read(path).columns)` is its table.
 
+    For a recorder's numbered files, `path` is a list of them, or the name that the recorder was given.
     `interval` is the period in seconds of a log without timestamps. The rest override what is detected.
     """
     from jettop.runtime.logs import load
@@ -64,7 +66,8 @@ def read(
     if interval is not None:
         _check_interval(interval)
     overrides = choose(device, mode, precision, sparse)
-    return load(open_log(SourceOptions(file=os.fspath(path), interval_s=interval)), overrides)
+    paths = [path] if isinstance(path, str | bytes | os.PathLike) else path
+    return load(open_log(SourceOptions(file=tuple(map(os.fsdecode, paths)), interval_s=interval)), overrides)
 
 
 def workload(

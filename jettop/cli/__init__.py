@@ -155,6 +155,9 @@ def main() -> None:
         status = 130
     except OSError as error:
         status = _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    except MemoryError as error:
+        error.__traceback__ = None  # its frames hold the memory
+        status = _fail("ran out of memory", 1)
     sys.exit(status)
 
 

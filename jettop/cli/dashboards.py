@@ -9,7 +9,7 @@ import click
 
 from jettop.cli import options
 from jettop.model.errors import NoBoardError
-from jettop.runtime.session import Session
+from jettop.runtime.session import FOLLOWED_HISTORY, Session
 from jettop.sources.demo.scenarios import SCENARIOS
 from jettop.sources.opening import SourceOptions, open_board, open_source
 from jettop.ui import terminal
@@ -38,17 +38,17 @@ def watch_here(source: SourceOptions, appearance: Appearance) -> None:
     "jettop replay soak.log.gz --speed 60 --loop",
     "jettop replay run.log --workload trtexec.txt --ops-per-item 8.18G",
 )
-@click.argument("file", type=options.LOG_FILE)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=options.LOG_FILE)
 @click.option("--speed", type=options.COUNT, default="1", help="Times as fast as it was recorded.")
 @click.option("--loop", is_flag=True, help="Start again at the end.")
-@click.option("--follow", is_flag=True, help="Start at the end, and keep up as the file grows.")
+@click.option("--follow", is_flag=True, help="Start at the end, and keep up as the log grows.")
 @options.interval
 @options.overrides
 @options.benchmark
 @options.appearance
 @options.as_source
 def replay_command(
-    file: str,
+    files: tuple[str, ...],
     speed: float,
     loop: bool,
     follow: bool,
@@ -56,13 +56,14 @@ def replay_command(
     appearance: Appearance,
     source: SourceOptions,
 ) -> None:
-    """Show the dashboard of a tegrastats log or a recording.
+    """Show the dashboard of a tegrastats log, a recording or jtop's CSV.
 
-    FILE may be compressed, or - for standard input.
+    FILE may be compressed, or - for standard input. A recorder's numbered files are one log.
     """
     if follow and benchmark:
         raise click.UsageError("--workload needs a finished log, so it cannot go with --follow")
-    session = Session(open_source(replace(source, file=file, follow=follow)), source.overrides)
+    log = open_source(replace(source, file=files, follow=follow))
+    session = Session(log, source.overrides, history=FOLLOWED_HISTORY if follow else None)
     show(session, appearance, speed=speed, loop=loop, follow=follow, benchmark=benchmark)
 
 

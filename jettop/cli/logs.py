@@ -21,7 +21,7 @@ from jettop.model import facts as fact
 from jettop.model.errors import JettopError, MisuseError
 from jettop.model.newfile import STANDARD_OUTPUT, reserved
 from jettop.outputs.json_text import print_json
-from jettop.sources.opening import SourceOptions, open_log
+from jettop.sources.opening import SourceOptions, logs_in, open_log
 
 if TYPE_CHECKING:
     from jettop.analysis.summary import Summary
@@ -70,16 +70,18 @@ def summary_command(
     benchmark: Benchmark | None,
     source: SourceOptions,
 ) -> None:
-    """Statistics, energy, verdicts and events of tegrastats logs or recordings.
+    """Statistics, energy, verdicts and events of tegrastats logs, recordings or jtop's CSV.
 
-    Several files stand side by side, with their differences from the first.
+    Several logs stand side by side, with their differences from the first.
+    A recorder's numbered files are one log.
     A FILE of - is standard input.
     """
     from jettop.analysis.fail_if import parse_limit
     from jettop.analysis.time_range import parse_moment
     from jettop.runtime.logs import load, summarise_log
 
-    if benchmark and len(files) > 1:
+    logs = logs_in(files)
+    if benchmark and len(logs) > 1:
         raise MisuseError("--workload belongs to one run; give only the log that was taken beside it")
     if as_json and html == STANDARD_OUTPUT:
         raise MisuseError("--json and '--html -' both write to standard output; give --html a file")
@@ -87,9 +89,9 @@ def summary_command(
     start, end = (None if text is None else parse_moment(text) for text in (first, last))
     summaries, charted = [], []
     with reserved(html) if html else nullcontext() as page:
-        for path in files:
-            with progress(f"Reading {path}") as on_progress:
-                opened = open_log(replace(source, file=path))
+        for paths in logs:
+            opened = open_log(replace(source, file=paths))
+            with progress(f"Reading {opened.name}") as on_progress:
                 log = load(opened, source.overrides, benchmark=benchmark, on_progress=on_progress)
             summary, rows = summarise_log(log, start, end)
             summaries.append(summary)
@@ -99,7 +101,7 @@ def summary_command(
         if page:
             from jettop.outputs.summary.html import report
 
-            page.write(report(charted).encode())
+            page.write(report(charted).encode(errors="replace"))
     failures = [
         f"{each.name}: {why}" for each in summaries for limit in limits if (why := limit.failure(each))
     ]
@@ -131,7 +133,7 @@ def _print(summaries: Sequence[Summary], as_json: bool) -> None:
     "jettop export run.log --metrics 'gpu,temp.*,power.total_w' | head",
     "jettop export run.log.gz --format jsonl | jq '.[\"gpu.load_pct\"]'",
 )
-@click.argument("file", type=options.LOG_FILE)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=options.LOG_FILE)
 @click.option(
     "--format",
     "form",
@@ -156,11 +158,11 @@ def _print(summaries: Sequence[Summary], as_json: bool) -> None:
 @options.overrides
 @options.as_source
 def export_command(
-    file: str, form: str | None, output: Path, metrics: tuple[str, ...], source: SourceOptions
+    files: tuple[str, ...], form: str | None, output: Path, metrics: tuple[str, ...], source: SourceOptions
 ) -> None:
-    """Turn a tegrastats log or a recording into CSV or JSON Lines, a row for each sample.
+    """Turn a tegrastats log, a recording or jtop's CSV into CSV or JSON Lines, a row for each sample.
 
-    FILE may be compressed, or - for standard input.
+    FILE may be compressed, or - for standard input. A recorder's numbered files are one log.
     """
     from xopen import xopen
 
@@ -169,8 +171,9 @@ def export_command(
 
     as_text = as_json_lines if (form or _form_of(output)) == "jsonl" else as_csv
     with reserved(output) as destination, xopen(destination, "wb", threads=0) as out:
-        with progress(f"Reading {file}") as on_progress:
-            log = load(open_log(replace(source, file=file)), source.overrides, on_progress=on_progress)
+        opened = open_log(replace(source, file=files))
+        with progress(f"Reading {opened.name}") as on_progress:
+            log = load(opened, source.overrides, on_progress=on_progress)
         names = pick(
             log.analyst, [part.strip() for given in metrics for part in given.split(",") if part.strip()]
         )
@@ -201,6 +204,8 @@ def _note_caveats(log: Log) -> None:
         note(f"{log.name}: skipped {skipped_words(skipped)}")
     if log.ends_early:
         note(f"{log.name}: its {CUT_SHORT}")
+    for sentence in log.notes:
+        note(f"{log.name}: {sentence}")
     facts = {name: text for _, changed in log.timeline.fact_changes for name, text in changed.items()}
     if fact.ASSUMED_PERIOD_S in facts:
         period = facts[fact.ASSUMED_PERIOD_S]

@@ -14,3 +14,7 @@ class MisuseError(JettopError):
 
 class NoBoardError(JettopError):
     """There is no sign of a Tegra where a board was expected."""
+
+
+def out_of_memory(log: str) -> JettopError:
+    return JettopError(f"ran out of memory on {log}; split it, or read it on a machine with more")

@@ -10,6 +10,7 @@ from functools import lru_cache
 from jettop.model import units as u
 
 TOTAL, PARTIAL = "power.total_w", "power.partial"
+JTOP_TOTAL = "jtop_total"  # stands as a rail, since jtop's logs do not say which rails made it
 ITEMS_PER_S, OPS_PER_S = "workload.items_per_s", "workload.ops_per_s"
 BANDWIDTH, BANDWIDTH_PCT = "workload.bandwidth_gb_s", "workload.bandwidth_pct"
 RATES = (
@@ -19,7 +20,12 @@ RATES = (
     BANDWIDTH,
 )  # in the order of a work's `Rates`
 _COUNTED = (OPS_PER_S, "flops.measured", BANDWIDTH, BANDWIDTH_PCT)
-PEAKS = (TOTAL, "ram.used_mib", "heat.hottest_c")  # those whose highest value is a result in itself
+PEAKS = (
+    TOTAL,
+    "ram.used_mib",
+    "ram.used_pct",
+    "heat.hottest_c",
+)  # those whose highest value is a result in itself
 
 
 @dataclass(frozen=True)
@@ -99,6 +105,7 @@ CATALOGUE = (
     Metric("cpu.{cpu}.clock_mhz", u.MEGAHERTZ, "CPU {} clock", "Clock of the core", "cpu_frequency_hertz", detail=True),
     Metric("cpu.{cpu}.on", u.FLAG, "CPU {} online", "1 while the core is online, 0 while it is off", "cpu_online", detail=True),
     Metric("ram.used_mib", u.MEBIBYTES, "RAM used", "RAM in use by CPU and GPU, less buffers and cache", "memory_used_bytes"),
+    Metric("ram.used_pct", u.PERCENT, "RAM share used", "RAM in use, from a jtop log, which gives no size"),
     Metric("ram.total_mib", u.MEBIBYTES, "RAM total", "RAM that the kernel manages", "memory_size_bytes"),
     Metric("ram.available_mib", u.MEBIBYTES, "RAM available", "RAM that programs can have without swapping", "memory_available_bytes"),
     Metric("ram.cached_mib", u.MEBIBYTES, "Page cache", "RAM that holds copies of files", "memory_cached_bytes"),
@@ -106,6 +113,7 @@ CATALOGUE = (
     Metric("ram.lfb_mib", u.Unit("MiB", 2, 2**20), "Largest free block", "Size of the largest free contiguous block, at most 4 MiB", "memory_largest_free_block_bytes", detail=True),
     Metric("ram.lfb_count", u.COUNT, "Largest free blocks", "Number of free blocks of that size", "memory_largest_free_blocks", detail=True),
     Metric("swap.used_mib", u.MEBIBYTES, "Swap used", "Swap in use", "swap_used_bytes"),
+    Metric("swap.used_pct", u.PERCENT, "Swap share used", "Swap in use, from a jtop log, which gives no size"),
     Metric("swap.total_mib", u.MEBIBYTES, "Swap total", "Swap configured", "swap_size_bytes"),
     Metric("swap.cached_mib", u.MEBIBYTES, "Swap cached", "Swapped pages that are also in RAM", "swap_cached_bytes"),
     Metric("zram.stored_mib", u.MEBIBYTES, "zram holds", "Data in zram, before compression", "zram_stored_bytes"),

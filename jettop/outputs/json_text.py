@@ -1,12 +1,26 @@
 """The look of JSON, shared by every command."""
 
+import re
 import sys
 
 import msgspec
 
 
 def indented(value: object) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
+    try:
+        compact = msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        compact = msgspec.json.encode(_in_utf8(msgspec.to_builtins(value)))
+    return msgspec.json.format(compact) + b"\n"
+
+
+def _in_utf8(value: object) -> object:
+    """A file's name or a command's argument may hold bytes that are not UTF-8, which JSON cannot."""
+    if isinstance(value, dict):
+        return {_in_utf8(key): _in_utf8(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_in_utf8, value))
+    return re.sub("[\ud800-\udfff]", "\ufffd", value) if isinstance(value, str) else value
 
 
 def print_json(value: object) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ from jettop.analysis.analyst import Analyst
 from jettop.analysis.setup import Setup
 from jettop.analysis.summary import Summary, summarise
 from jettop.analysis.time_range import Moment, doubts, rows_between
-from jettop.model.errors import JettopError
+from jettop.model.errors import JettopError, out_of_memory
 from jettop.model.sample import Sample
 from jettop.model.timeline import Timeline
 from jettop.outputs.wording import CUT_SHORT
@@ -33,6 +34,7 @@ class Log:
     name: str
     analyst: Analyst
     ends_early: bool = False  # it is compressed, and the end of the stream is missing
+    notes: tuple[str, ...] = ()  # on what could not be read, or had to be assumed
 
     @property
     def timeline(self) -> Timeline:
@@ -67,6 +69,14 @@ def load(
     benchmark: Benchmark | None = None,
     on_progress: OnProgress | None = None,
 ) -> Log:
+    with suppress(MemoryError):  # which frees the rows, before anything more is asked for
+        return _load(source, overrides, benchmark, on_progress)
+    raise out_of_memory(source.name)
+
+
+def _load(
+    source: LogSource, overrides: Overrides, benchmark: Benchmark | None, on_progress: OnProgress | None
+) -> Log:
     timeline = Timeline()
     for block in source:
         timeline.extend(block)
@@ -76,7 +86,7 @@ def load(
         from jettop.workloads.alignment import attach
 
         attach(timeline, benchmark, overrides.precision)
-    return Log(source.name, Analyst.of(timeline, overrides), source.ends_early)
+    return Log(source.name, Analyst.of(timeline, overrides), source.ends_early, tuple(source.notes))
 
 
 def summarise_log(log: Log, first: Moment | None = None, last: Moment | None = None) -> tuple[Summary, range]:
@@ -87,4 +97,4 @@ def summarise_log(log: Log, first: Moment | None = None, last: Moment | None = N
         raise JettopError(f"{log.name}: {error}") from None
     summary = summarise(log.analyst, log.name, rows)
     notes = [*summary.notes, *doubts(log.timeline, first, last), *[f"The {CUT_SHORT}."] * log.ends_early]
-    return replace(summary, notes=notes), rows
+    return replace(summary, notes=[*notes, *log.notes]), rows

@@ -12,7 +12,7 @@ from jettop.analysis.analyst import Analyst
 from jettop.analysis.energy import EnergyMeter, is_power
 from jettop.analysis.events import EventLog
 from jettop.model import facts as fact
-from jettop.model.errors import JettopError
+from jettop.model.errors import JettopError, out_of_memory
 from jettop.model.facts import Facts
 from jettop.model.metrics import PARTIAL
 from jettop.model.sample import Sample
@@ -24,19 +24,23 @@ if TYPE_CHECKING:
     from jettop.workloads.benchmarks.result import Benchmark
 
 LIVE_HISTORY = 7200  # samples: two hours at the default interval, in about 4 MiB
+FOLLOWED_HISTORY = 86_400  # of a log that keeps growing: a day at that interval
 _PERIOD_JITTER = 0.1
 _LONG_LOG = 2000  # rows
 
 
 class Session:
-    """A source that is being read, with its analysed history, its events and its totals so far."""
+    """A source that is being read, with its analysed history, its events and its totals so far.
+
+    `history` is how many samples it keeps. By default that is all of a log's, and LIVE_HISTORY of a board's.
+    """
 
     def __init__(
-        self, source: Source[Sample | Timeline], overrides: Overrides, *, history: int = LIVE_HISTORY
+        self, source: Source[Sample | Timeline], overrides: Overrides, *, history: int | None = None
     ) -> None:
         self.source = source
         self.live = source.kind not in ("file", "capture")
-        self.analyst = Analyst(overrides, history=history if self.live else None)
+        self.analyst = Analyst(overrides, history=history or (LIVE_HISTORY if self.live else None))
         self.timeline = self.analyst.timeline
         self.event_log = EventLog()
         self._start_totals()
@@ -77,6 +81,8 @@ class Session:
             self.failure = error
         except OSError as error:
             self.failure = JettopError(f"cannot read {self.source.name}: {error.strerror}")
+        except MemoryError:
+            self.failure = out_of_memory(self.source.name)
         self.ended = True
         self._changed()
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import stat
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jettop.model.errors import SUDO_JETTOP, JettopError, MisuseError
+from jettop.model.errors import SUDO_JETTOP, MisuseError
 from jettop.specs.overrides import Overrides
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class SourceOptions:
     host: str | None = None
     sudo: bool = False
     unattended: bool = False  # ssh may not ask for a password
-    file: str | None = None  # a log or a recording; - is standard input
+    file: str | tuple[str, ...] | None = None  # a log, or a recorder's numbered files; - is standard input
     follow: bool = False
     piped: bool = False  # live text on standard input
     demo: str | None = None  # a scenario
@@ -73,20 +73,22 @@ def open_board(options: SourceOptions, *, reports: bool = True, power_only: bool
     return RemoteSource(options.host, sudo=options.sudo, interval_s=interval_s, batch=options.unattended)
 
 
+def logs_in(paths: Iterable[str]) -> list[tuple[str, ...]]:
+    """The paths of each log among these. A recorder's numbered files are one log."""
+    from jettop.sources.logs.rotated import group
+
+    return group(paths)
+
+
 def open_log(options: SourceOptions, *, live: bool = False) -> LogSource:
     """If `live`, the first block is small, and rows are handed on whenever a pipe pauses."""
     from jettop.sources.logs import LogSource
 
-    path = options.file or ""
-    if path == "-" and os.isatty(0):
+    logs = logs_in(options.file if isinstance(options.file, tuple) else [options.file or ""])
+    if len(logs) != 1:
+        raise MisuseError(
+            f"these files are {len(logs)} logs; name one, or the numbered files of one 'record --max-size'"
+        )
+    if logs[0] == ("-",) and os.isatty(0):
         raise MisuseError("- reads standard input, which is this terminal; pipe a log in, or name a file")
-    name = "standard input" if path == "-" else path
-    try:
-        fd = os.dup(0) if path == "-" else os.open(path, os.O_RDONLY)
-    except OSError as error:
-        raise JettopError(f"cannot read {name}: {error.strerror}") from None
-    if stat.S_ISDIR(os.fstat(fd).st_mode):
-        os.close(fd)
-        raise JettopError(f"{name} is a folder; name a log in it")
-    followed = path if options.follow and path != "-" else None
-    return LogSource(fd, name, options.interval_s, live=live, follow=followed)
+    return LogSource(logs[0], options.interval_s, live=live, follow=options.follow)

@@ -55,7 +55,7 @@ class Architecture(Sourced, frozen=True, kw_only=True):
     headline: Precision = "fp32"  # the precision that NVIDIA advertises
     capability: Figure = nan
     soc: str = ""
-    signs: tuple[str, ...] = ()  # metrics that only this chip has
+    signs: tuple[str, ...] = ()  # metrics that point to this chip
 
     def __post_init__(self) -> None:
         if self.cuda.get("fp32", "unknown") == "unknown":

@@ -109,7 +109,7 @@ def _essentials(view: ViewState, width: int) -> list[Line]:
         row(("GPU", view.text("gpu.load_pct")), ("", view.text("gpu.clock_mhz", ""))),
         row(("EMC", view.text(view.emc_share)), ("CPU", view.text("cpu.load_pct"))),
         row(("", view.text("power.total_w")), ("", view.text("heat.hottest_c"))),
-        row(("RAM", view.text("ram.used_mib"))),
+        row(("RAM", view.text(view.used("ram")))),
         gauge.verdict(view, width),
         [(f"pages need {LEAST_COLUMNS}×{LEAST_ROWS}", "dim")],
     ]

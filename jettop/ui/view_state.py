@@ -198,6 +198,11 @@ class ViewState:
     def needs_root(self, name: str) -> bool:
         return self.sample.facts.get(fact.why_missing(name)) in (fact.NEEDS_ROOT, fact.NEEDS_DEBUGFS)
 
+    def used(self, memory: str) -> str:
+        """The metric for the use of `ram` or `swap`. jtop's logs have only a share."""
+        share = f"{memory}.used_pct"
+        return share if share in self.timeline.columns else f"{memory}.used_mib"
+
     def why_missing(self, name: str) -> str:
         kind = self.session.source.kind
         if self.sample.facts.get(fact.why_missing(name)) == fact.NEEDS_DEBUGFS:

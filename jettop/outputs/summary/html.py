@@ -33,6 +33,7 @@ _GROUPS = {
     "Power": (("power.total_w", "rail.{rail}_w"), 1),
     "Temperature": (("heat.hottest_c", "temp.{zone}_c", "drive.{drive}.temp_c"), 1),
     "Memory": (("ram.used_mib", "swap.used_mib", "gpu.memory_mib"), 1),
+    "Memory in use": (("ram.used_pct", "swap.used_pct"), 1),
     "Engines": (("engine.{engine}.load_pct",), 0),
 }
 

@@ -37,6 +37,7 @@ _FULL_STATEMENT = re.compile(rb"^=\{.*\} [0-9a-f]{8}\r?$", re.MULTILINE)
 _STATEMENT = msgspec.json.Decoder(Statement)
 # Joined by commas, rows are a JSON array, which msgspec decodes faster than NumPy reads text.
 _NUMBERS = msgspec.json.Decoder(list[float], strict=False)  # lax, so that "nan" is a number
+_MOST_WORK_AT_ONCE = 2**20  # one for each byte of a block's lines
 
 
 @dataclass
@@ -193,6 +194,8 @@ class RecordingReader:
         group, self._group = self._group, self._group.successor()
         if not group.rows:
             return
+        if len(self._block.work) + len(group.rows) * len(group.workloads) > _MOST_WORK_AT_ONCE:
+            raise JettopError(f"{self._name} has more records of work than its text can hold; is it damaged?")
         try:
             part = group.decode()
         except (msgspec.MsgspecError, ValueError, OverflowError):

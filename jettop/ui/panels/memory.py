@@ -15,9 +15,14 @@ _KIND_LABEL = 14
 
 
 def overview(view: ViewState, width: int, height: int) -> Card:
-    card = Card("Memory", "memory", [_ram_row(view, width), *_emc_rows(view, width)], corner=_total(view))
-    if view.get("swap.used_mib"):
-        card.corner = [*card.corner, (f" · swap {view.text('swap.used_mib')}", "dim")]
+    card = Card(
+        "Memory",
+        "memory",
+        [_used_row(view, "RAM", "ram", width), *_emc_rows(view, width)],
+        corner=_total(view),
+    )
+    if view.get(swap := view.used("swap")):
+        card.corner = [*card.corner, (f" · swap {view.text(swap)}", "dim")]
     if (share := view.emc_share) in view.timeline.columns:
         label = "EMC ·" if share == "emc.load_pct" else "EMC of cap ·"
         return add_history(card, view, share, 100, width, height, label=label)
@@ -37,7 +42,7 @@ def emc(view: ViewState, width: int, height: int) -> Card:
 
 
 def ram(view: ViewState, width: int, height: int) -> Card:
-    card = Card("RAM", "memory", [_ram_row(view, width)], corner=_total(view))
+    card = Card("RAM", "memory", [_used_row(view, "RAM", "ram", width)], corner=_total(view))
     return _with_history(card, view, "ram", width, height)
 
 
@@ -60,16 +65,18 @@ def _kind(name: str) -> str:
 
 def swap(view: ViewState, width: int, height: int) -> Card:
     total = view.get("swap.total_mib")
-    if not total:
+    if not total and (total == 0 or view.used("swap") not in view.sample):
         return Card("Swap", "memory", [[("none configured" if total == 0 else "none reported", "dim")]])
-    body = [reading(view, "Used", "swap.used_mib", total, width, "memory")]
+    body = [_used_row(view, "Used", "swap", width)]
     if "zram.stored_mib" in view.sample:
         body.append(pair("zram", f"{view.text('zram.stored_mib')} in {view.text('zram.used_mib')}", LABEL))
-    card = Card("Swap", "memory", body, corner=[(view.text("swap.total_mib"), "dim")])
+    card = Card("Swap", "memory", body, corner=[(view.text("swap.total_mib", ""), "dim")])
     return _with_history(card, view, "swap", width, height)
 
 
 def _with_history(card: Card, view: ViewState, kind: str, width: int, height: int, label: str = "") -> Card:
+    if view.used(kind).endswith("_pct"):
+        return add_history(card, view, view.used(kind), 100, width, height, label=label)
     top = view.get(f"{kind}.total_mib") or ceiling(view, f"{kind}.used_mib")
     return add_history(card, view, f"{kind}.used_mib", top, width, height, axis_unit=1024, label=label)
 
@@ -79,8 +86,10 @@ def _total(view: ViewState) -> Line:
     return [] if total is None else [(format_value(total, MEBIBYTES), "dim")]
 
 
-def _ram_row(view: ViewState, width: int) -> Line:
-    return reading(view, "RAM", "ram.used_mib", view.get("ram.total_mib"), width, "memory")
+def _used_row(view: ViewState, label: str, kind: str, width: int) -> Line:
+    name = view.used(kind)
+    top = 100 if name.endswith("_pct") else view.get(f"{kind}.total_mib")
+    return reading(view, label, name, top, width, "memory")
 
 
 def _peak_gb_s(view: ViewState) -> float | None:

@@ -1,0 +1,1 @@
+"""The CSV that jtop's example logger writes, also after a spreadsheet has saved it."""
