@@ -78,9 +78,9 @@ def _overview(summary: Summary, more: Sequence[Sentence]) -> Iterator[Sentence]:
 
 
 def _device(summary: Summary) -> str:
-    if summary.setup.device is None:
-        return "unknown; name it with --device to get the FLOPS ladder"
     modes = f", mode {' then '.join(summary.power_modes[:4])}" if summary.power_modes else ""
+    if summary.setup.device is None:
+        return f"unknown{modes}; name it with --device to get the FLOPS ladder"
     return device_words(summary.setup) + modes
 
 

@@ -8,6 +8,7 @@ from jettop.sources.source import UnreadableLogError, check_columns
 
 MAX_LINE_BYTES = 2**20
 MAX_BYTES_BEFORE_A_SAMPLE = 16 * 2**20  # keeps a wrong file cheap to refuse
+MAX_TABLES = 10_000  # in one file of jtop's
 
 MOST = {
     "samples": 10_000_000,

@@ -46,6 +46,8 @@ SAVED = {
     "titles": ("Prüfung\n".encode("latin-1") + "試験\n".encode("shift-jis") + CLEAN, 2),
     "power cut": (CLEAN + CLEAN[:200] + bytes(4096), 1),
     "power cut with megabytes of NULs": (CLEAN + CLEAN[:200] + bytes(3 * 2**20), 1),
+    "a line of 3 MiB": (CLEAN.replace(b"\n", b"\n" + CLEAN[:99] * 32_000 + b"\n", 1), 1),
+    "a last line of over 1 MiB": (CLEAN + b"x" * (2**20 + 1), 1),
     "cut last line": (CLEAN + CLEAN[:200], 1),
 }
 
@@ -87,7 +89,6 @@ def test_a_cut_archive_is_read_as_far_as_it_goes(tmp_path, jettop):
         (bytes(5000), "binary"),
         (b"PK\3\4\x14\0\0\0\x08\0", "unzip it"),
         (gzip.compress(CLEAN)[:10] + b"\xff" * 50, "is damaged"),
-        (CLEAN + b"x" * (2**20 + 1) + b"\n" + CLEAN, "line of over 1 MiB"),
         ("".join(f"{HEAD} zone{n}@40C\n" for n in range(600)).encode(), "over 512 different readings"),
         (gzip.compress(b"0123456789abcde\n" * 2**18, 1) * 5 + gzip.compress(CLEAN), "in its first 16 MiB"),
     ],

@@ -3,6 +3,7 @@
 import csv
 import re
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 ENGINE = r"(?:APE|CVNAS|DLA|MSENC|NVDEC|NVDLA|NVENC|NVJPG|OFA|PVA|SE|VIC)(?:\d\w{0,30}|_\w{1,30})?"
@@ -40,6 +41,7 @@ class Header(NamedTuple):
         return list(filter(_HEADING.fullmatch, self.names))
 
 
+@lru_cache(maxsize=8)
 def header_of(line: str) -> Header | None:
     """A home-made table may have a `GPU` too, so half the headings must be jtop's, or one its own."""
     if len(line) > _LONGEST or not _HAS_READING.search(line):

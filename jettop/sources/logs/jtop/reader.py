@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from math import isnan, nan
 
 from jettop.model.timeline import Timeline
-from jettop.sources.logs.jtop.header import header_of
+from jettop.sources.logs.jtop.header import Header, header_of
 from jettop.sources.logs.jtop.table import Rows, Table
-from jettop.sources.source import CLOCK_JUMP_S, check_columns, silence_limit_s
+from jettop.sources.logs.limits import MAX_TABLES
+from jettop.sources.source import CLOCK_JUMP_S, UnreadableLogError, check_columns, silence_limit_s
 from jettop.sources.tegrastats.clock import RowClock
 from jettop.sources.tegrastats.grammar import clean
 
@@ -27,7 +28,8 @@ class JtopReader:
         self._waiting = Timeline()  # its `time_s` holds the stamps less every step of the board's clock
         self._stamp = self._uptime = nan  # of the latest row
         self._stepped_s = 0.0
-        self._has_rows = self._restarted = False
+        self._restarted = False
+        self._tables = self._rows_under_header = 0
 
     @property
     def period_s(self) -> float:
@@ -46,7 +48,7 @@ class JtopReader:
         split = text.split("\n")
         for run in self._runs(split):
             may_be_cut = run[-1:] == split[-1:] and not text.endswith('"')
-            if self._table:
+            if self._table and run:
                 self._add(self._table.read(run, may_be_cut=may_be_cut))
             else:
                 self._waiting.skipped_lines += len(run)
@@ -68,12 +70,20 @@ class JtopReader:
                 continue
             elif header := header_of(line):
                 yield run
-                run, self._restarted = [], self._has_rows
-                if not self._table or header != self._table.header:
-                    self._table = Table(header, self._interval_s, self._notes)
+                run = []
+                self._begin(header)
             else:
                 run.append(line)
         yield run
+
+    def _begin(self, header: Header) -> None:
+        self._restarted |= self._rows_under_header > 1  # some scripts write a header for every row
+        self._rows_under_header = 0
+        if not self._table or header != self._table.header:
+            self._table = Table(header, self._interval_s, self._notes)
+            self._tables += 1
+            if self._tables > MAX_TABLES:
+                raise UnreadableLogError(f"changes its header over {MAX_TABLES:,} times; is it damaged?")
 
     def _add(self, rows: Rows) -> None:
         """The uptime shows a reboot, and tells a step of the board's clock from a pause."""
@@ -89,7 +99,7 @@ class JtopReader:
             block.time_s.append(uptime if isnan(stamp) else stamp - self._stepped_s)
             self._stamp, self._uptime, self._restarted = stamp, uptime, False
         block.timestamp = array("d", rows.stamps)
-        self._has_rows |= bool(len(block))
+        self._rows_under_header += len(block)
         check_columns(self._waiting.columns.keys() | block.columns.keys())
         self._waiting.extend(block)
 
