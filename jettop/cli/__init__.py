@@ -14,7 +14,7 @@ from click.core import ParameterSource
 
 from jettop import __version__
 from jettop.cli import options
-from jettop.model.errors import JettopError, MisuseError
+from jettop.model.errors import JettopError, MisuseError, is_lack_of_memory
 from jettop.model.units import printable
 from jettop.outputs.ascii import SPELL_IN_ASCII
 
@@ -38,8 +38,6 @@ COMMANDS = {
     "doctor": ("live", "Check which readings work, and how to get the rest"),
     "set": ("set", "Change the power mode, clocks or fan, or drop caches"),
 }
-# What is said in place of a MemoryError, where a library or a thread's stack does not fit.
-_NO_MEMORY = ("failed to map segment", "cannot map zero-fill pages", "can't start new thread")
 
 
 class LazyGroup(click.Group):
@@ -157,12 +155,10 @@ def main() -> None:
         status = 130
     except OSError as error:
         status = _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
-    except MemoryError as error:
-        error.__traceback__ = None  # its frames hold the memory
-        status = _fail("ran out of memory", 1)
-    except (ImportError, RuntimeError) as error:
-        if not any(words in str(error) for words in _NO_MEMORY):
+    except Exception as error:
+        if not is_lack_of_memory(error):
             raise
+        error.__traceback__ = None  # its frames hold the memory
         status = _fail("ran out of memory", 1)
     sys.exit(status)
 

@@ -12,7 +12,7 @@ from jettop.analysis.analyst import Analyst
 from jettop.analysis.energy import EnergyMeter, is_power
 from jettop.analysis.events import EventLog
 from jettop.model import facts as fact
-from jettop.model.errors import JettopError, out_of_memory
+from jettop.model.errors import JettopError, is_lack_of_memory, out_of_memory
 from jettop.model.facts import Facts
 from jettop.model.metrics import PARTIAL
 from jettop.model.sample import Sample
@@ -81,7 +81,9 @@ class Session:
             self.failure = error
         except OSError as error:
             self.failure = JettopError(f"cannot read {self.source.name}: {error.strerror}")
-        except MemoryError:
+        except Exception as error:
+            if not is_lack_of_memory(error):
+                raise
             self.failure = out_of_memory(self.source.name)
         self.ended = True
         self._changed()

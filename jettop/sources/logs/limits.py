@@ -24,6 +24,8 @@ _FACT_BYTES = 32  # what a mapping takes for each entry
 # How much text may come with the samples: so much in any log, and so much more for each sample.
 SPARE_BYTES, BYTES_PER_SAMPLE = 256 * 2**20, 4096
 SPARE_LINES, LINES_PER_SAMPLE = 2_000_000, 10
+_SHORT_LINE_BYTES = 200  # longer lines meet the limit on bytes as soon, so they are not worth counting
+_GLANCE_BYTES = 2**14
 
 
 class Limits:
@@ -41,7 +43,9 @@ class Limits:
     def count_text(self, lines: bytes, bytes_read: int) -> None:
         if self._endless:
             return
-        self._lines += max(lines.count(end) for end in (b"\n", b"\r", b"\0") if end == b"\n" or end in lines)
+        glance = lines[:_GLANCE_BYTES]
+        if _count_lines(glance) * _SHORT_LINE_BYTES > len(glance):
+            self._lines += _count_lines(lines)
         self._counts["bytes of text"] = bytes_read
         samples = self._counts["samples"]
         if self._lines > SPARE_LINES + LINES_PER_SAMPLE * samples:
@@ -65,6 +69,10 @@ class Limits:
         for what, most in MOST.items():
             if counts[what] > most:
                 raise UnreadableLogError(f"has over {most:,} {what}, the most that jettop reads; split it")
+
+
+def _count_lines(lines: bytes) -> int:
+    return max(map(lines.count, (b"\n", b"\r", b"\0")))
 
 
 def _mostly_other_text(amount: str) -> UnreadableLogError:

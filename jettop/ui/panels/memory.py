@@ -10,7 +10,7 @@ from jettop.ui.draw.line import Card, Line, spread
 from jettop.ui.panels.common import LABEL, VALUE, add_history, ceiling, pair, reading
 from jettop.ui.view_state import ViewState
 
-_KINDS = ("ram.used_mib", "gpu.memory_mib", "ram.cached_mib", "ram.buffers_mib", "ram.available_mib")
+_KINDS = ("gpu.memory_mib", "ram.cached_mib", "ram.buffers_mib", "ram.available_mib")
 _KIND_LABEL = 14
 
 
@@ -48,7 +48,8 @@ def ram(view: ViewState, width: int, height: int) -> Card:
 
 def kinds(view: ViewState, width: int, height: int) -> Card:
     total = view.get("ram.total_mib")
-    body = [reading(view, _kind(name), name, total, width, "memory") for name in _KINDS]
+    body = [_used_row(view, _kind("ram.used_mib"), "ram", width)]
+    body += [reading(view, _kind(name), name, total, width, "memory") for name in _KINDS]
     if (size := view.get("ram.lfb_mib")) is not None:
         block = f"{size:.0f} MiB" if size >= 1 else f"{size * 1024:.0f} KiB"
         body.append(pair("Largest free blocks", f"{view.text('ram.lfb_count')} × {block}", _KIND_LABEL))
@@ -70,7 +71,7 @@ def swap(view: ViewState, width: int, height: int) -> Card:
     body = [_used_row(view, "Used", "swap", width)]
     if "zram.stored_mib" in view.sample:
         body.append(pair("zram", f"{view.text('zram.stored_mib')} in {view.text('zram.used_mib')}", LABEL))
-    card = Card("Swap", "memory", body, corner=[(view.text("swap.total_mib", ""), "dim")])
+    card = Card("Swap", "memory", body, corner=[(view.text("swap.total_mib"), "dim")] if total else [])
     return _with_history(card, view, "swap", width, height)
 
 

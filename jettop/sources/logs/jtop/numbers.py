@@ -20,9 +20,8 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> str:
 
 def plain(cell: str, mark: str) -> str:
     """As Python writes it."""
-    if cell.isdigit():
-        return cell
-    if grouped := _GROUPED[mark].fullmatch(cell := cell.strip()):
+    cell = cell.strip()
+    if not cell.replace(mark, "").isdigit() and (grouped := _GROUPED[mark].fullmatch(cell)):
         cell = cell.replace(grouped[1], "")
     return cell.replace(",", ".")
 
