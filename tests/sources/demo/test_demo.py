@@ -145,6 +145,7 @@ def test_the_default_board_has_every_reading_of_an_orin():
     absent = {metric.name for metric in CATALOGUE} - {describe(name).metric.name for name in timeline.columns}
     limits = {"rail.{rail}.limit_a", "rail.{rail}.headroom_a"}  # only an input rail has them
     absent -= {"workload.prompt_tokens_per_s", "workload.bandwidth_gb_s", "workload.bandwidth_pct"}
+    absent -= {"ram.used_pct", "swap.used_pct"}  # only jtop's logs have them
     assert absent <= {"iram.used_mib", "iram.total_mib", "power.partial", "gpu.{cluster}.clock_mhz", *limits}
 
 
