@@ -75,7 +75,10 @@ def open_board(options: SourceOptions, *, work: bool = True, power_only: bool = 
         raise MisuseError("--root and --ssh name two boards; give one")
     from jettop.sources.remote.source import RemoteSource
 
-    return RemoteSource(options.host, sudo=options.sudo, interval_s=interval_s, batch=options.unattended)
+    servers = options.servers if work else ("none",)
+    return RemoteSource(
+        options.host, sudo=options.sudo, interval_s=interval_s, batch=options.unattended, servers=servers
+    )
 
 
 def open_log(options: SourceOptions, *, live: bool = False) -> LogSource:

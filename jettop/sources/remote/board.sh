@@ -9,6 +9,9 @@ exec 2>/dev/null
 newline='
 '
 command -v timeout >/dev/null || timeout() { shift && "$@"; }
+# GNU's would leave our process group, and so outlive the link.
+within='timeout --foreground'
+$within 1 true || within=timeout
 
 # begin MARK: no file can imitate a message, since none holds the mark.
 begin() {
@@ -40,11 +43,11 @@ say() {
     printf %s "<$mark $1$newline$2$newline$1 $mark>"
 }
 
-# ask ID COMMAND: answers with the command's output.
+# ask ID COMMAND: answers with the command's output. To say more, the command has the link as descriptor 4.
 ask() {
     kill -USR1 "$watchdog"
     jobs >/dev/null # forgets those that have ended
-    say "$1" "$(eval "$2")" &
+    { say "$1" "$(eval "$2")"; } 4>&1 &
 }
 
 # follow ID PROGRAM [ARGUMENT...]: says its process id, then each line that it prints, then nothing.
@@ -134,4 +137,60 @@ reports() {
     [ $# -gt 0 ] || return
     texts=$(timeout 1 grep -aH -m "$most_bytes" '' "$@")
     [ ${#texts} -gt 2000000 ] || printf '\n%s' "$texts"
+}
+
+# named PATTERN: a line /proc/PID/comm:NAME for each process whose name starts so.
+named() {
+    exec grep -aHE "^($1)" /proc/[0-9]*/comm
+}
+
+# transfer ID BYTES COMMAND...: says the start of its output, and prints its complaints and its status.
+# Each piece is short enough for a pipe to keep it whole, so that it never mixes with a frame.
+transfer() {
+    id=$1 most_bytes=$2
+    shift 2
+    {
+        for piece in $({ "$@"; echo "exit $?" >&2; } | head -c "$most_bytes" | base64 -w 4000); do
+            say "$id" "$piece" >&4
+        done
+    } 2>&1 | grep -aE -m 32 '^([< ] HTTP/|\* .*fail|Connecting to |ERROR: |[a-z]+: |exit )'
+}
+
+# tail_of PATH BYTE SECONDS: only of a regular file, since to open a device may start it.
+tail_of() {
+    ls -dL -- "$1" >/dev/null && [ -f "$1" ] && $within "$3" tail -c "+$2" -- "$1"
+}
+
+# entries FOLDER: each name and its target, if it is a link, with a NUL after both.
+entries() {
+    ls -- "$1/" >/dev/null || return
+    for path in "$1"/* "$1"/.[!.]* "$1"/..?*; do
+        [ -L "$path" ] || [ -e "$path" ] || continue
+        printf '%s\0' "${path##*/}"
+        [ ! -L "$path" ] || readlink -nv -- "$path" || [ ! -L "$path" ] || return
+        printf '\0'
+    done
+}
+
+# Nothing stops BusyBox's wget from following a redirect.
+http_client() {
+    if ! base64 -w 4 </dev/null; then
+        echo no base64
+    elif command -v curl >/dev/null; then
+        echo curl
+    elif command -v wget >/dev/null; then
+        case $(wget --version) in 'GNU Wget 1.'*) echo wget ;; *) echo other ;; esac
+    fi
+}
+
+# by_curl URL SECONDS BODY, and by_wget: with no settings, proxy, redirect, password or file of their own.
+by_curl() {
+    curl -q -sSv --globoff --noproxy '*' --proto =http,https --max-time "$2" \
+        ${3:+--header 'Content-Type: application/json' --data-raw "$3"} --url "$1"
+}
+
+by_wget() {
+    $within "$2" wget --no-config --no-proxy --max-redirect=0 -e netrc=off --no-hsts --tries=1 \
+        --server-response --progress=dot:giga -o /dev/stderr -O - \
+        ${3:+--header 'Content-Type: application/json' --post-data "$3"} -- "$1"
 }

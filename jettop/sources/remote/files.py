@@ -27,7 +27,7 @@ _ROUND_BLOCKED_S = 2.0
 _MOST_ROUNDS = 4  # under way at once, as on a slow link
 
 _NOT_PLAIN = re.compile(r"[^\w/.,:@*\[\]-]+", re.ASCII)
-_ERRNOS = {os.strerror(number).encode(): number for number in errno.errorcode}
+ERRNOS = {os.strerror(number).encode(): number for number in errno.errorcode}
 _COMPLAINT = b"grep: "
 
 
@@ -257,7 +257,7 @@ def split(names: Iterable[str], output: bytes) -> Iterator[bytes | Failure | Non
             content.append(line[len(label) :])
             line = next(lines, b"")
         if line.startswith(_COMPLAINT) and line.startswith(label, len(_COMPLAINT)):
-            yield failure_of(OSError(_ERRNOS.get(line.rpartition(b": ")[2], errno.EIO), ""))
+            yield failure_of(OSError(ERRNOS.get(line.rpartition(b": ")[2], errno.EIO), ""))
             line = next(lines, b"")
         else:
             yield b"\n".join(content)

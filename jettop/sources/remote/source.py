@@ -1,6 +1,6 @@
 """A remote board as a source of samples, from one link to the next."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -11,15 +11,19 @@ from jettop.sources.board.source import BoardSource, Decoder
 from jettop.sources.board.tegrastats import Tegrastats
 from jettop.sources.remote.files import RemoteFiles
 from jettop.sources.remote.link import Link, LinkError, RemoteProgram
+from jettop.sources.remote.machine import RemoteMachine
 from jettop.sources.remote.supplements import NVIDIA_SMI, NvidiaSmi, RemoteReports
 from jettop.sources.source import LiveClock, Supplement
 from jettop.workloads.live import LiveWork
 from jettop.workloads.reports import ReportReader
+from jettop.workloads.servers.origin import Servers, parse_urls
 
 _FIRST_RETRY_S = 0.5
 _LONGEST_RETRY_S = 8.0
 REFUSED_RETRY_S = 60.0  # a server may ban an address that fails to log in again and again
 _NEEDED = ("grep", "sleep", "tr")
+_BOOT_ID = "./proc/sys/kernel/random/boot_id"
+_SEARCH_INTERVAL_S = 2.0  # servers are looked for as if samples were this far apart, which is every 10 s
 
 
 class RemoteSource(BoardSource):
@@ -29,12 +33,21 @@ class RemoteSource(BoardSource):
     """
 
     def __init__(
-        self, host: str, *, sudo: bool = False, interval_s: float = 1.0, batch: bool = False
+        self,
+        host: str,
+        *,
+        sudo: bool = False,
+        interval_s: float = 1.0,
+        batch: bool = False,
+        servers: Sequence[str] = (),
     ) -> None:
+        self._urls = parse_urls(servers)
         self._connect = partial(Link, host, sudo=sudo)
         self._reports = ReportReader()  # it outlives a link, so that work done without one is still counted
         self._link = self._connect(batch=batch)
         self._retry_s = _FIRST_RETRY_S
+        self._boot_id: str | None = None
+        self._open_servers()
         try:
             files, supplements, is_root = self._log_in(interval_s)
             super().__init__("remote", printable(host), interval_s, files, supplements)
@@ -62,12 +75,31 @@ class RemoteSource(BoardSource):
     def stop(self) -> None:
         super().stop()
         self._link.close()
+        self._close_servers()
+
+    def _open_servers(self) -> None:
+        self._machine = RemoteMachine(self._link)
+        self._servers = Servers(self._machine, self._urls, _SEARCH_INTERVAL_S)
+
+    def _close_servers(self) -> None:
+        self._servers.close()
+        self._machine.use(None)
+
+    def _resume_servers(self, boot_id: str) -> None:
+        """Their totals go on from link to link. After a reboot, the same process ids mean nothing."""
+        if self._boot_id not in (None, boot_id):
+            self._close_servers()
+            self._open_servers()
+        self._boot_id = boot_id
+        self._machine.use(self._link)
 
     def _log_in(self, interval_s: float) -> tuple[RemoteFiles, list[Supplement], bool]:
         """Returns the board's files, its supplements, and whether its shell runs as root."""
         link = self._link
-        answer = link.log_in(f"id -u; installed {' '.join(_NEEDED)} tegrastats {NVIDIA_SMI}")
-        programs, is_root = answer.decode(errors="replace").split(), answer.startswith(b"0\n")
+        wanted = " ".join([*_NEEDED, "tegrastats", NVIDIA_SMI])
+        answer = link.log_in(f'read -r boot <{_BOOT_ID}; echo "$boot"; id -u; installed {wanted}')
+        boot_id, *programs = answer.decode(errors="replace").split("\n")
+        is_root = programs[:1] == ["0"]
         if lacking := ", ".join(name for name in _NEEDED if name not in programs):
             host = printable(link.host)
             raise LinkError(f"{host} has no {lacking} in its PATH; jettop needs that there", f"no {lacking}")
@@ -78,7 +110,9 @@ class RemoteSource(BoardSource):
             spawn = self.start_tegrastats = partial(RemoteProgram, link, "tegrastats")
             supplements.append(Tegrastats(spawn, interval_s, is_root=is_root))
         reports = RemoteReports(link, self._reports, interval_s)
-        return RemoteFiles(link, interval_s, reports.ask), [*supplements, LiveWork(reports)], is_root
+        self._resume_servers(boot_id)
+        supplements.append(LiveWork(self._servers, reports))
+        return RemoteFiles(link, interval_s, reports.ask), supplements, is_root
 
     def _reconnect(self) -> None:
         """Returns with a new link, or once stopped."""
