@@ -28,13 +28,14 @@ class Exporter(Collector):
         interval_s: float,
         overrides: Overrides | None = None,
         clock: Callable[[], float] = time.monotonic,
+        slack_s: Callable[[], float] = lambda: 0.0,
     ) -> None:
         self._analyst = Analyst(overrides, history=ceil(2 * REACH_S / interval_s) + 8)
         self._energy = EnergyMeter()
         self._work: dict[str, dict[WorkKind, float]] = {name: {} for name in AMOUNTS}
         self._latest: Sample | None = None
         self._clock = clock
-        self._silence_s = silence_limit_s(interval_s)
+        self._silence_s, self._slack_s = silence_limit_s(interval_s), slack_s
         self._heard_at = clock()
         self._news = threading.Condition()
 
@@ -59,7 +60,7 @@ class Exporter(Collector):
             return families(self._state())
 
     def _state(self) -> BoardState | None:
-        if self._latest is None or self._clock() - self._heard_at > self._silence_s:
+        if self._latest is None or self._clock() - self._heard_at > self._silence_s + self._slack_s():
             return None
         row = len(self._analyst.timeline) - 1
         return BoardState(
@@ -76,7 +77,7 @@ def serve(
     source: Source[Sample], address: Address, overrides: Overrides, on_ready: Callable[[Address], None]
 ) -> None:
     """Runs until it is interrupted or the source is stopped, and stops the source in any case."""
-    exporter = Exporter(source.interval_s, overrides)
+    exporter = Exporter(source.interval_s, overrides, slack_s=lambda: source.slack_s)
     try:
         with serving(exporter, address) as bound:
             for count, sample in enumerate(source):

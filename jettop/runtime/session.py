@@ -137,7 +137,8 @@ class Session:
     def stale_s(self) -> float | None:
         """The age of the newest sample, once a source that should go on has been silent for too long."""
         age_s = time.monotonic() - self._arrived
-        return age_s if (self.live or not self.ended) and age_s > silence_limit_s(self.period_s) else None
+        is_late = age_s > silence_limit_s(self.period_s) + self.source.slack_s
+        return age_s if is_late and (self.live or not self.ended) else None
 
     def _measure_period(self) -> None:
         """Logs and pipes have only their own spacing to go by. Jitter must not make charts rescale."""

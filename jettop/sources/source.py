@@ -36,6 +36,11 @@ class Source(ABC, Generic[Item]):
         """Processes, NVML, tegrastats and controls belong to no other kind of source."""
         return self.kind == "board"
 
+    @property
+    def slack_s(self) -> float:
+        """How much longer than `silence_limit_s` it may be quiet, as over a slow link."""
+        return 0.0
+
     @abstractmethod
     def produce(self) -> Generator[Item, None, None]:
         """Block for each item. Return soon after `stopping` is set, and free everything in `finally`."""
@@ -109,11 +114,14 @@ class LiveClock:
         self._last: tuple[float, float] | None = None
         self._facts: Facts = {}
 
-    def stamp(self, draft: Draft) -> Sample:
+    def stamp(self, draft: Draft, *, at: float | None = None, slack_s: float = 0.0) -> Sample:
+        """`at` is the monotonic time at which it was read, if that was not just now."""
         now, wall = time.monotonic(), time.time()
+        if at is not None:
+            now, wall = at, wall - (now - at)
         if self._started is None:
             self._started = now
-        after = self._break_before(now, wall)
+        after = self._break_before(now, wall, slack_s)
         self._last = now, wall
         draft.facts[UTC_OFFSET_S] = str(time.localtime(wall).tm_gmtoff)
         if draft.facts != self._facts:
@@ -121,11 +129,11 @@ class LiveClock:
         processes, work = tuple(draft.gpu_processes), tuple(draft.work)
         return Sample(now - self._started, draft.readings, wall, self._facts, after, processes, work)
 
-    def _break_before(self, now: float, wall: float) -> Break | None:
+    def _break_before(self, now: float, wall: float, slack_s: float) -> Break | None:
         if self._last is None:
             return None
         waited_s = now - self._last[0]
-        if waited_s > self._silence_s:
+        if waited_s > self._silence_s + slack_s:
             return "gap"
         return "clock_jump" if abs(wall - self._last[1] - waited_s) > CLOCK_JUMP_S else None
 

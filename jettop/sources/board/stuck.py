@@ -27,13 +27,13 @@ class StuckFiles(Generic[Content]):
     """
 
     def __init__(self, prompt_s: float) -> None:
-        self._prompt_s = prompt_s
+        self.prompt_s = prompt_s
         self.reads: dict[Hashable, TimedFuture[Content]] = {}  # the latest of each file
 
     def holds(self, file: Hashable) -> bool:
         """Whether the file is still to be kept out of batches."""
         read = self.reads.get(file)
-        if read and read.done() and read.came_at - read.asked_at < self._prompt_s:
+        if read and read.done() and read.came_at - read.asked_at < self.prompt_s:
             self.reads.pop(file, None)
         return file in self.reads
 

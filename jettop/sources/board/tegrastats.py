@@ -90,11 +90,18 @@ class LocalChild:
 class Tegrastats:
     """The supplement that fills gaps from tegrastats. It ends the child if a few lines fill none."""
 
-    def __init__(self, spawn: Callable[[list[str]], Child], interval_s: float, *, is_root: bool) -> None:
+    def __init__(
+        self,
+        spawn: Callable[[list[str]], Child],
+        interval_s: float,
+        *,
+        is_root: bool,
+        slack_s: Callable[[], float] = lambda: 0.0,
+    ) -> None:
         self._spawn = spawn
         self._is_root = is_root
         self._interval_ms = self._child_ms = max(_SHORTEST_INTERVAL_MS, round(interval_s * 1000))
-        self._fresh_s = silence_limit_s(interval_s)
+        self._silence_s, self._slack_s = silence_limit_s(interval_s), slack_s
         self._lock = threading.RLock()  # `close` comes from any thread
         self._child: Child | None = None
         self._futile: set[str] = set()
@@ -106,6 +113,10 @@ class Tegrastats:
     @property
     def awaiting(self) -> bool:
         return self._child is not None and not self._line
+
+    @property
+    def _fresh_s(self) -> float:
+        return self._silence_s + self._slack_s()
 
     def add_to(self, draft: Draft) -> None:
         with self._lock:

@@ -15,6 +15,7 @@ from jettop.sources.board.files import STUCK, Failure, Files, Frame, Plan, Texts
 from jettop.sources.board.pacing import RESTING_LOAD, FrameSchedule, LoadSchedule
 from jettop.sources.board.readers.identity import DEVICE_TREES, PACKAGES
 from jettop.sources.board.stuck import StuckFiles
+from jettop.sources.pool import DaemonPool, TimedFuture
 from jettop.sources.remote.link import Answer, Link
 
 _LISTING_S = 30.0
@@ -46,6 +47,9 @@ class RemoteFiles(Files):
         self._loads = _LoadReader(link, interval_s)
         self._frames: FrameSchedule | None = None
         self._round_ends_at = 0.0
+        self._pool = DaemonPool("jettop checks")
+        self._checking: TimedFuture[Texts] | None = None
+        self.read_at = 0.0  # when the board read the latest frame: halfway from the question to the answer
         self._closed = False
 
     def fetch(self, patterns: Iterable[str]) -> Texts:
@@ -58,7 +62,7 @@ class RemoteFiles(Files):
         words = ["." + _NOT_PLAIN.sub(lambda text: quote(text[0]), pattern) for pattern in patterns]
         if not words:
             return []
-        answer = self._link.ask(f"existing {' '.join(words)}")
+        answer = self._link.ask(f"existing {' '.join(words)}", brief=True)
         if not self._link.wait(answer.done, _LISTING_S):
             raise self._link.lost()
         lines = answer.result().decode(errors="surrogateescape").split("\n")
@@ -72,24 +76,37 @@ class RemoteFiles(Files):
             self._sleep_until(self._round_ends_at)
             self._start_round(plan, frames.due)
         self._sleep_until(due := frames.due)
-        has_checks = frames.advance()
+        has_checks, asked_at = frames.advance(), time.monotonic()
         with self._link.in_one_packet():
             finish_batch = self._batches.start(plan.paths, repeats=True)
             self._with_each_frame()
             self._start_round(plan, frames.due)
-        checked = self._check(plan) if has_checks else None
-        return Frame(finish_batch(), self._loads.take(due), checked)
+        if has_checks and not self._checking:
+            self._checking = self._pool.submit(partial(self.fetch, plan.checks))
+        texts = finish_batch()
+        self.read_at = (asked_at + time.monotonic()) / 2
+        if has_checks:
+            self._retry_blocked(plan)
+        return Frame(texts, self._loads.take(due), self._take_checks(frames.due))
 
     def close(self) -> None:
         self._closed = True
         self._link.close()
+        self._pool.close()
 
-    def _check(self, plan: Plan) -> Texts:
+    def _take_checks(self, next_due: float) -> Texts | None:
+        """They take two round trips, so on a slow link they come with a later frame."""
+        checking = self._checking
+        if not (checking and checking.wait(max(0.0, next_due - time.monotonic()))):
+            return None
+        self._checking = None
+        return checking.result()
+
+    def _retry_blocked(self, plan: Plan) -> None:
         self._batches.retry_replaced()
         if plan.load and (self._loads.is_blocked or self._batches.stuck.holds(plan.load)):
             self._batches.start([plan.load])()  # sets it aside, or tries it again
             self._loads = _LoadReader(self._link, self._interval_s)
-        return self.fetch(plan.checks)
 
     def _start_round(self, plan: Plan, due: float) -> None:
         """Asks for the reads of the load up to the next frame, or for a second if that is far off."""
@@ -116,12 +133,15 @@ class _BatchReader:
 
         The board remembers a batch that `repeats`, so that its paths cross the link once.
         """
+        self.stuck.prompt_s = _PROMPT_S + self._link.round_trip_s
         aside = list(filter(self.stuck.holds, paths)) if self.stuck.reads else []
         asked = [path for path in paths if path not in aside]
         if repeats and asked and asked != self._repeated:
             self._repeated = asked
             self._link.send(f"frame() {{ {_read_command(asked)}; }}")
-        answer = self._link.ask(":" if not asked else "frame" if repeats else _read_command(asked))
+        answer = self._link.ask(
+            ":" if not asked else "frame" if repeats else _read_command(asked), brief=True
+        )
         return partial(self._finish, answer, asked, aside)
 
     def retry_replaced(self) -> None:
@@ -184,7 +204,7 @@ class _LoadReader:
 
     @property
     def is_blocked(self) -> bool:
-        overdue = time.monotonic() - _ROUND_BLOCKED_S
+        overdue = time.monotonic() - _ROUND_BLOCKED_S - self._link.slack_s
         return any(each.ends_at < overdue and not each.answer.done() for each in self._rounds)
 
     def start_round(self, path: str, ends_at: float, *, may_gate: bool) -> None:
@@ -205,7 +225,7 @@ class _LoadReader:
     def take(self, until: float) -> list[tuple[float, str]]:
         """The reads of the rounds that were to end by then, as a frame holds them."""
         due = [each.answer for each in self._rounds if until - _ROUND_BLOCKED_S < each.ends_at <= until]
-        self._link.wait(partial(_all_done, due), _ROUND_LATE_S)
+        self._link.wait(partial(_all_done, due), _ROUND_LATE_S + self._link.round_trip_s)
         self._collect(until)
         loads, self._loads = self._loads, []
         return loads or ([RESTING_LOAD] if self._rests_until >= until and not due else [])

@@ -36,13 +36,15 @@ _OPTIONS = (
     "RemoteCommand=none",
 )
 _ATTENDED = ("ConnectTimeout=30",)  # which includes typing the password of a jump host
-_UNATTENDED = ("ConnectTimeout=10", "BatchMode=yes")
+_UNATTENDED = ("ConnectTimeout=15", "BatchMode=yes")
 _LONGEST_QUOTE = 200
 
 _SCRIPT = Path(__file__).with_name("board.sh")
 _HEARTBEAT_S = 1.5  # board.sh ends after 6 s without a call
 _SILENCE_S = 7.0
-_LOGIN_S = 20.0
+_LOGIN_S = 90.0  # it takes about ten round trips
+_TRIPS_KEPT = 5
+_TRIPS_FOR_A_SAMPLE = 6  # at most, when the board's files are discovered afresh
 _NOTICE_S = 0.5
 _CHUNK = 65536
 _COMPLAINT_BYTES = 8192
@@ -177,14 +179,22 @@ class Link:
         self._changed = threading.Condition()  # guards all that follows
         self._numbers = itertools.count(1)
         self._listeners: dict[int, Listener] = {}
+        self._trips_s = deque[float](maxlen=_TRIPS_KEPT)
+        self.round_trip_s = 0.0  # the median of those
         self._unsent, self._complaints = bytearray(), bytearray()
-        self._gathering = self._logged_in = self.closed = False
+        self._gathering = self._has_script = self._logged_in = self.closed = False
         self._sent_at = self._heard_at = time.monotonic()
         threading.Thread(target=self._listen, name="jettop ssh", daemon=True).start()
+
+    @property
+    def slack_s(self) -> float:
+        """The most that the link's slowness adds to the time between two samples."""
+        return _TRIPS_FOR_A_SAMPLE * self.round_trip_s
 
     def log_in(self, question: str) -> bytes:
         """Blocks until the board has answered this first command, for as long as ssh is prompting."""
         self.send(f"{_SCRIPT.read_text(encoding='ascii')}begin {self._messages.mark}")
+        self._has_script = True
         answer, shown = self.ask(question), 0
         try:
             while not self.wait(answer.done, _NOTICE_S):
@@ -199,12 +209,16 @@ class Link:
         self._logged_in = True
         return answer.result()
 
-    def ask(self, command: str) -> Answer:
+    def ask(self, command: str, *, brief: bool = False) -> Answer:
+        """A `brief` command takes the board next to no time, so its answer measures the round trip."""
         answer: Answer = TimedFuture()
 
         def take(text: bytes) -> None:
             self.forget(number)
             answer.set_result(text)
+            if brief:
+                self._trips_s.append(answer.came_at - answer.asked_at)
+                self.round_trip_s = sorted(self._trips_s)[len(self._trips_s) // 2]
 
         with self._changed:
             number = self.listen(take)
@@ -287,11 +301,10 @@ class Link:
     def _keep_alive(self) -> bool:
         with self._changed:
             self._flush()
-        if not self._logged_in:
-            return True
-        if time.monotonic() - self._sent_at > _HEARTBEAT_S:
-            self.ask(":")
-        return time.monotonic() - self._heard_at < _SILENCE_S
+        # Also during the login, or the board would hear nothing for a whole round trip after it.
+        if time.monotonic() - self._sent_at > _HEARTBEAT_S and self._has_script:
+            self.ask(":", brief=self._logged_in)
+        return not self._logged_in or time.monotonic() - self._heard_at < _SILENCE_S
 
     def _hear(self, chunk: bytes) -> bool:
         self._heard_at = time.monotonic()

@@ -32,6 +32,8 @@ class RemoteSource(BoardSource):
     Making one blocks until the board has answered. ssh may prompt meanwhile, unless `batch`, but never later.
     """
 
+    files: RemoteFiles
+
     def __init__(
         self,
         host: str,
@@ -56,13 +58,17 @@ class RemoteSource(BoardSource):
             self._link.close()
             raise
 
+    @property
+    def slack_s(self) -> float:
+        return 0.0 if self.trouble else self._link.slack_s
+
     def produce(self) -> Generator[Sample, None, None]:
         clock, started = LiveClock(self.interval_s), False
         try:
             while not self.stopping.is_set():
                 with suppress(LinkError):
                     for draft in self.drafts():
-                        sample = clock.stamp(draft)
+                        sample = clock.stamp(draft, at=self.files.read_at, slack_s=self.slack_s)
                         if self.trouble:
                             sample = replace(sample, after="gap") if started else sample
                             self.trouble, self._retry_s = None, _FIRST_RETRY_S
@@ -108,7 +114,7 @@ class RemoteSource(BoardSource):
             supplements.append(NvidiaSmi(link, interval_s))
         if "tegrastats" in programs:
             spawn = self.start_tegrastats = partial(RemoteProgram, link, "tegrastats")
-            supplements.append(Tegrastats(spawn, interval_s, is_root=is_root))
+            supplements.append(Tegrastats(spawn, interval_s, is_root=is_root, slack_s=lambda: link.slack_s))
         reports = RemoteReports(link, self._reports, interval_s)
         self._resume_servers(boot_id)
         supplements.append(LiveWork(self._servers, reports))

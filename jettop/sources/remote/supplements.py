@@ -53,9 +53,10 @@ class NvidiaSmi(ThorGpu):
     def _poll(self, period_s: float) -> GpuStatus | None:
         now = time.monotonic()
         lines = self._loop.new_lines() if self._loop else []
+        silent_s = now - self._heard_at - self._link.slack_s
         if lines and re.fullmatch(rb"100|\d\d?", latest := lines[-1].strip()):
             self._load_pct, self._heard_at = float(latest), now
-        elif lines != [] or (self._loop and now - self._heard_at > silence_limit_s(self._loop_period_s)):
+        elif lines != [] or (self._loop and silent_s > silence_limit_s(self._loop_period_s)):
             self._processes = None
             return GpuStatus(now)
         if self._loop is None or period_s != self._loop_period_s:

@@ -9,14 +9,15 @@ def test_it(remote, tmp_path):
 import getpass
 import itertools
 import os
-import selectors
 import shlex
 import shutil
 import socket
 import subprocess
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
+from queue import SimpleQueue
 
 import pytest
 
@@ -116,7 +117,7 @@ class Hosts:
 
 
 class Wire:
-    """Relays to the sshd, for `add(…, Port=wire.port)`. It counts what passes, and can be cut."""
+    """Relays to the sshd, for `add(…, Port=wire.port)`. It counts what passes, and can be slowed or cut."""
 
     def __init__(self, sshd):
         self._far_port = sshd.port
@@ -125,6 +126,7 @@ class Wire:
         self.bytes = 0
         self.connections = []  # the client's side of each
         self.silent = False  # while set, all is lost, and neither end is told
+        self.delay_s = lambda: 0.0  # for each piece, each way
         self._sockets = []
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -149,22 +151,26 @@ class Wire:
                 far = socket.create_connection(("127.0.0.1", self._far_port))
                 self._sockets += [near, far]
                 self.connections.append(near)
-                threading.Thread(target=self._relay, args=(near, far), daemon=True).start()
+                for start, end in ((near, far), (far, near)):
+                    pieces = SimpleQueue()
+                    threading.Thread(target=self._take, args=(start, pieces), daemon=True).start()
+                    threading.Thread(target=self._deliver, args=(pieces, end), daemon=True).start()
 
-    def _relay(self, near, far):
-        with suppress(OSError), selectors.DefaultSelector() as selector:
-            selector.register(near, selectors.EVENT_READ, far)
-            selector.register(far, selectors.EVENT_READ, near)
-            while True:
-                for key, _ in selector.select():
-                    chunk = key.fileobj.recv(65536)
-                    if not chunk:
-                        if not self.silent:
-                            key.data.shutdown(socket.SHUT_RDWR)
-                        return
-                    if not self.silent:
-                        self.bytes += len(chunk)
-                        key.data.sendall(chunk)
+    def _take(self, start, pieces):
+        with suppress(OSError):
+            while chunk := start.recv(65536):
+                pieces.put((time.monotonic() + self.delay_s(), chunk))
+        pieces.put(None)
+
+    def _deliver(self, pieces, end):
+        with suppress(OSError):
+            for due, chunk in iter(pieces.get, None):
+                time.sleep(max(0.0, due - time.monotonic()))
+                if not self.silent:
+                    self.bytes += len(chunk)
+                    end.sendall(chunk)
+            if not self.silent:
+                end.shutdown(socket.SHUT_RDWR)
 
 
 @pytest.fixture(scope="session")
