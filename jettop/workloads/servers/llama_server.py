@@ -26,10 +26,6 @@ from jettop.workloads.servers.server import (
 )
 from jettop.workloads.servers.slots import Ledger, Metrics, Slot, Tally, tokens_in
 
-_NO_METRICS = "llama-server has no --metrics, so short requests can be missed"
-_ON_THE_CPU = (
-    "llama-server runs on the CPU, and is read only while the GPU is busy; use a CUDA build, with -ngl 99"
-)
 _TURNED_OFF, _LOADING = 501, 503
 _MOST_SLOTS = 1024
 _FIRST_REST_S = 0.25
@@ -61,6 +57,14 @@ class _Models(msgspec.Struct):
 class LlamaServer:
     """One llama-server. Without its `process`, nothing tells whether it sleeps when it is left alone."""
 
+    _NAME = "llama-server"
+    _NO_METRICS = "llama-server has no --metrics, so short requests can be missed"
+    _ON_THE_CPU = (
+        "llama-server runs on the CPU, and is read only while the GPU is busy; use a CUDA build, with -ngl 99"
+    )
+    _SPLIT = "part of the model runs on the CPU; start llama-server with -ngl 99 alone"
+    _SPECULATIVE = "speculative decoding does an unknown amount of work for a token"
+
     def __init__(self, machine: Machine, url: str, process: Process | None, is_new: bool) -> None:
         self._machine, self._url, self._process = machine, url, process
         self._options: Mapping[str, str] = process.options if process else {}
@@ -72,7 +76,7 @@ class LlamaServer:
         self._has_ops = False
         self._step_s: float | None = None
         self._rest_s = self._rests_until = 0.0
-        self.workload, self.note = Workload("llama-server", unit="tokens"), ""
+        self.workload, self.note = Workload(self._NAME, unit="tokens"), ""
 
     def read(self, *, final: bool) -> Progress | None:
         if self._options.get("sleep", "-1") != "-1":
@@ -162,36 +166,49 @@ class LlamaServer:
 
     def _describe(self, props: Props, slots: list[Slot]) -> None:
         """Names the work, and settles what can be counted of it."""
-        options, path = self._options, props.model_path
-        name, model, why = os.path.basename(path).removesuffix(".gguf") or "llama-server", None, ""
         try:
-            model = Model.of(
-                self._header(path), (options.get("cache_k", "f16"), options.get("cache_v", "f16"))
-            )
-            self._check(model)
-            name = model.name
+            model, why = self._model_at(props.model_path), ""
         except JettopError as error:
             model, why = None, str(error)
+        name = printable(self._name_of(model, props.model_path)[:LONGEST_NAME])
         if model and any(slot.speculative for slot in slots):
-            model, why = None, "speculative decoding does an unknown amount of work for a token"
-        layers = int(options["gpu_layers"]) if options.get("gpu_layers", "").isdecimal() else None
-        on_cpu = (
-            layers == 0 or options.get("device") == "none" or bool(self._process and self._process.shuns_gpu)
-        )
-        is_split = options.get("cpu_tensors", "0") != "0" or (model and layers and layers < model.layers)
+            model, why = None, self._SPECULATIVE
+        on_cpu, is_split = self._placement(model)
         if model and is_split and not on_cpu:
-            why = "part of the model runs on the CPU; start llama-server with -ngl 99 alone"
-        name = printable(name[:LONGEST_NAME])
+            why = self._SPLIT
         self._model, self._has_ops, self._props = model, not why, props
-        self.note = f"{name} has no FLOPS, as {why}" if why else _ON_THE_CPU * on_cpu
+        self.note = f"{name} has no FLOPS, as {why}" if why else self._ON_THE_CPU * on_cpu
         self.workload = Workload(
             name,
             engine="cpu" if on_cpu else "gpu",
             unit="tokens",
             uncounted=("image and audio encoders",) * (self._has_ops and any(props.modalities.values())),
-            missed=_NO_METRICS * ("/metrics" in self._turned_off),
+            missed=self._NO_METRICS * ("/metrics" in self._turned_off),
             weight_bits=model.weight_bits if model else None,
         )
+
+    def _model_at(self, path: str) -> Model:
+        model = self._model_of(self._header(path))
+        listed = decoded(self._get("/v1/models"), _Models).data
+        if not any(each.meta and each.meta.n_params == model.parameters for each in listed):
+            raise JettopError("the file at the model's path is another model")
+        return model
+
+    def _model_of(self, header: Header) -> Model:
+        return Model.of(header, (self._options.get("cache_k", "f16"), self._options.get("cache_v", "f16")))
+
+    def _name_of(self, model: Model | None, path: str) -> str:
+        return model.name if model else os.path.basename(path).removesuffix(".gguf") or self._NAME
+
+    def _placement(self, model: Model | None) -> tuple[bool, bool]:
+        """Whether the model runs on the CPU alone, and whether a part of it does."""
+        options = self._options
+        layers = int(options["gpu_layers"]) if options.get("gpu_layers", "").isdecimal() else None
+        on_cpu = (
+            layers == 0 or options.get("device") == "none" or bool(self._process and self._process.shuns_gpu)
+        )
+        lacks_layers = bool(model and layers and layers < model.layers)
+        return on_cpu, lacks_layers or options.get("cpu_tensors", "0") != "0"
 
     def _header(self, path: str) -> Header:
         """The path is the server's, which may have another root and another working folder."""
@@ -201,11 +218,6 @@ class LlamaServer:
                 self._machine.read(seen_by_it, 0, 1)
                 path = seen_by_it
         return read_header(path, self._machine.read)
-
-    def _check(self, model: Model) -> None:
-        listed = decoded(self._get("/v1/models"), _Models).data
-        if not any(each.meta and each.meta.n_params == model.parameters for each in listed):
-            raise JettopError("the file at the model's path is another model")
 
     def _progress(self, working: bool, tally: Tally, change: Metrics | None) -> Progress:
         has_prompts = change is not None or bool(tally.prompts)

@@ -15,7 +15,7 @@ from jettop.model.sample import Draft
 from jettop.model.work import Work
 from jettop.workloads.live import Sighting
 from jettop.workloads.servers.machine import Machine
-from jettop.workloads.servers.processes import OLLAMA, Finder, Process
+from jettop.workloads.servers.processes import OLLAMA, OLLAMA_RUNNER, Finder, Process
 
 if TYPE_CHECKING:
     from jettop.workloads.servers.watch import Watch
@@ -140,17 +140,22 @@ class Servers:
     def _watch(self, processes: list[Process], earlier: set[int] | None) -> None:
         """`earlier` are the servers that listened at the search before. All work of any other counts."""
         wanted: dict[_Key, Process | None] = {}
+        by_place = {each.url or each.pid: each for each in reversed(processes)}  # forks share one
+        found = [
+            each
+            for each in by_place.values()
+            if (each.url or each.obstacle or each.program == OLLAMA_RUNNER) and each.program != OLLAMA
+        ]
         if self._urls is None:
-            by_place = {
-                process.url or process.pid: process for process in reversed(processes)
-            }  # forks share one
-            found = [
-                each for each in by_place.values() if each.url or each.obstacle or each.program == OLLAMA
-            ]
             wanted = {(None, process.pid): process for process in found[:_MOST_SERVERS]}
         for url in self._urls or ():
             process = _behind(url, processes)
-            wanted[url, process.pid if process else None] = process
+            if process and process.program == OLLAMA:  # its children do the work
+                wanted |= {(None, each.pid): each for each in found if each.ollama == process}
+            elif process and process.is_ollamas:
+                wanted[None, process.pid] = process
+            else:
+                wanted[url, process.pid if process else None] = process
         self._keep_only(wanted)
         for key in wanted.keys() - self._watches.keys():
             given, pid = key
@@ -172,7 +177,9 @@ def _watch(machine: Machine, url: str | None, process: Process | None, started: 
     if url:
         return Watch(f"The server at {url}", partial(open_url, machine, url, process), started)
     assert process
-    return Watch(process.program, partial(open_process, machine, process), started)
+    return Watch(
+        OLLAMA if process.is_ollamas else process.program, partial(open_process, machine, process), started
+    )
 
 
 def _behind(url: str, processes: list[Process]) -> Process | None:
@@ -181,5 +188,5 @@ def _behind(url: str, processes: list[Process]) -> Process | None:
     if parts.hostname not in _LOOPBACK:
         return None
     on_the_port = [each for each in processes if each.url and urlsplit(each.url).port == parts.port]
-    hidden = [each for each in processes if each.obstacle]
+    hidden = [each for each in processes if each.obstacle and not each.is_ollamas]
     return on_the_port[0] if on_the_port else hidden[0] if len(hidden) == 1 else None

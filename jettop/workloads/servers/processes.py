@@ -11,8 +11,10 @@ from typing import NamedTuple
 from jettop.workloads.servers.machine import Machine
 
 LLAMA_SERVER, OLLAMA, VLLM = "llama-server", "Ollama", "vLLM"
+OLLAMA_RUNNER = "Ollama's runner"  # holds a loaded model, where no llama-server does
 
-_DEFAULT_PORTS = {LLAMA_SERVER: 8080, VLLM: 8000}
+_DEFAULT_PORTS = {LLAMA_SERVER: 8080, OLLAMA: 11434, VLLM: 8000}
+_VLLM_MODULES = ("vllm.entrypoints.openai.api_server", "vllm.entrypoints.launchers.api_server.entry")
 # Nothing else is kept of a command line, which may hold a key.
 _OPTIONS = {
     "--port": "port",
@@ -44,6 +46,12 @@ class Process:
     url: str | None = None
     obstacle: str = ""  # why it has no URL; empty while it does not listen yet
     shuns_gpu: bool = False  # the machine has a GPU, and the process has not opened it
+    parent: int | None = None
+    ollama: "Process | None" = None  # the `ollama serve` that started it
+
+    @property
+    def is_ollamas(self) -> bool:
+        return self.program in (OLLAMA, OLLAMA_RUNNER) or self.ollama is not None
 
 
 class _Socket(NamedTuple):
@@ -62,23 +70,31 @@ class Finder:
 
     def find(self) -> list[Process]:
         known, self._known = self._known, {key: self._known.get(key) for key in self._machine.candidates()}
+        # Ollama's port may stay unknown for good, and matters only once it has a new child.
+        sought = _DEFAULT_PORTS if self._known.keys() - known.keys() else (LLAMA_SERVER, VLLM)
         for key, process in list(self._known.items()):
             try:
                 process = process if key in known else self._recognise(key[0])
-                if process and process.program in _DEFAULT_PORTS and not (process.url or process.obstacle):
+                if process and process.program in sought and not (process.url or process.obstacle):
                     process = self._locate(process)
                 self._known[key] = process
             except OSError:  # it has ended, or the board was out of reach
                 del self._known[key]
-        return [process for process in self._known.values() if process]
+        found = [process for process in self._known.values() if process]
+        ollamas = {process.pid: process for process in found if process.program == OLLAMA}
+        return [
+            replace(each, ollama=ollamas[each.parent]) if each.parent in ollamas else each for each in found
+        ]
 
     def _read(self, path: str) -> bytes:
         return self._machine.read(path, 0, _MOST_BYTES)
 
     def _recognise(self, pid: int) -> Process | None:
         words = os.fsdecode(self._read(f"/proc/{pid}/cmdline")).split("\0")
-        program = _program(words)
-        return Process(pid, program, dict(_options(words))) if program else None
+        if not (program := _program(words)):
+            return None
+        parent = re.search(rb"^PPid:\s+(\d+)", self._read(f"/proc/{pid}/status"), re.M)
+        return Process(pid, program, dict(_options(words)), parent=int(parent[1]) if parent else None)
 
     def _locate(self, process: Process) -> Process:
         """A socket is the process's if it holds it. Where only root sees that, its port and user tell."""
@@ -92,8 +108,10 @@ class Finder:
             held, user = set(), re.search(rb"^Uid:\s+\d+\s+(\d+)", self._read(f"{folder}/status"), re.M)
             sockets = [socket for socket in sockets if user and socket.uid == int(user[1])]
             # llama-server may have its port from its environment, and root's 8080 may be any service's.
-            is_certain = bool(stated) or process.program == VLLM or all(socket.uid for socket in sockets)
-        if not (held and process.program == LLAMA_SERVER and len(sockets) == 1):
+            is_certain = (
+                bool(stated) or process.program != LLAMA_SERVER or all(socket.uid for socket in sockets)
+            )
+        if not (held and process.program != VLLM and len(sockets) == 1):
             sockets = [socket for socket in sockets if socket.port == port]
         if not sockets:
             return process
@@ -123,9 +141,12 @@ def _program(words: Sequence[str]) -> str | None:
     name, command = os.path.basename(name), arguments[0] if arguments else ""
     if name == LLAMA_SERVER:
         return LLAMA_SERVER
-    if (name, command) == ("vllm", "serve") or name == "vllm.entrypoints.openai.api_server":
+    if name in _VLLM_MODULES or (name in ("vllm", "vllm.entrypoints.cli.main") and command == "serve"):
         return VLLM
-    return OLLAMA if (name, command) == ("ollama", "runner") else None
+    if name == "ollama" and command in ("serve", "start"):
+        return OLLAMA
+    is_runner = (name, command) == ("ollama", "runner") or name == "ollama_llama_server"
+    return OLLAMA_RUNNER if is_runner and "--model" in words else None  # without one, it looks for GPUs
 
 
 def _options(words: Sequence[str]) -> Iterator[tuple[str, str]]:
