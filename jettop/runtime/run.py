@@ -68,7 +68,7 @@ def run(request: Request, options: SourceOptions) -> tuple[RunReport, Ending]:
     """Whatever can be refused is refused before the command starts."""
     options = replace(options, interval_s=options.interval_s or DEFAULT_INTERVAL_S)
     source = open_board(options, work=False)
-    output = Output() if is_benchmark(request.command) else None
+    output = Output(request.command) if is_benchmark(request.command) else None
     with ExitStack() as stack:
         stack.callback(source.stop)
         work = stack.enter_context(closing(CommandWork(request, output, options)))
@@ -246,6 +246,7 @@ class Sampler:
         self._recorder = Recorder(record) if record else None
         self._writers: dict[str, Callable[[Sample], object]] = {"report": self._write_to_spool}
         if self._recorder:
+            source.is_recorded = True
             self._writers["recording"] = self._recorder.write
         self._latest: Sample | None = None
         self._origin = inf  # the monotonic time at which the source's own time is 0

@@ -31,6 +31,8 @@ from jettop.outputs.wording import (
     unit_words,
 )
 
+_POST_MORTEMS = 5
+
 
 class Sentence(NamedTuple):
     """A sentence, with a label for the margin."""
@@ -147,7 +149,7 @@ def _workload(workload: WorkloadResult, summary: Summary) -> str:
     if workload.items:
         text += f"; {at_least}{counted(workload.items, workload.unit.removesuffix('s'))}"
         if workload.prompt_tokens and workload.prompt_tokens != workload.items:
-            text += f", after {counted(workload.prompt_tokens, 'prompt token')}"
+            text += f", {counted(workload.prompt_tokens, 'prompt token')}"
         elif workload.ops:
             each_ops = format_si(workload.ops / workload.items, "").strip()
             text += f" of {'at least ' * workload.at_least}{each_ops} operations"
@@ -194,7 +196,7 @@ def caveats(summary: Summary) -> str:
     """Those that are no alarm, which stand under the ladder."""
     texts = [caveat.text for caveat in summary.gauge.caveats if not caveat.alarm]
     if roof := summary.gauge.binding_roof:
-        texts.insert(0, f"Of the two peaks, {roof} is the one that binds")
+        texts.insert(0, f"Of the two peaks, {roof} is the nearer, and binds first")
     return " ".join(f"{text}." for text in texts)
 
 
@@ -225,6 +227,12 @@ def share_text(bar: Bar) -> str:
 
 def events(summary: Summary) -> list[Sentence]:
     return [_event(event, when) for event, when in zip(summary.events, summary.event_times, strict=True)]
+
+
+def post_mortems(summary: Summary) -> list[Sentence]:
+    """The latest few, for the top of a report."""
+    pairs = zip(summary.events, events(summary), strict=True)
+    return [sentence for event, sentence in pairs if event.post_mortem][-_POST_MORTEMS:]
 
 
 def _event(event: Event, when: datetime | None) -> Sentence:

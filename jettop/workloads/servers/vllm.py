@@ -11,7 +11,6 @@ from jettop.workloads.servers.server import LONGEST_NAME, MALFORMED, NoCountsErr
 
 PREFIX = "vllm:"
 _FLOPS = "estimated_flops_per_gpu_total"
-_LARGEST = 1e30
 _ENGINE = re.compile(rb'\nvllm:generation_tokens_total\{[^\n]*?\bmodel_name="((?:[^"\\\n]|\\.){0,1024})')
 
 
@@ -61,7 +60,7 @@ class Vllm:
             raise NoCountsError("vLLM counts no tokens; start it without --disable-log-stats")
         totals, models = _totals(reply), _ENGINE.findall(b"\n" + reply)
         # Older versions list a counter only once it has moved, but none takes one away.
-        if max(totals.values(), default=0) > _LARGEST or (any(self._counters) and not models):
+        if any(self._counters) and not models:
             raise OSError(MALFORMED)
         counters = _Counters(*(totals.get(name, 0.0) for name in _Counters._fields))
         created = totals.get("generation_tokens_created")
