@@ -13,7 +13,7 @@ from jettop.workloads.servers.machine import StatusError
 from jettop.workloads.servers.server import NoCountsError, Progress, Server
 
 _SHORTEST_PERIOD_S = 0.15
-_LATE_S = 3.0  # a rate is no longer shown when the next reply takes this long
+_LATE_S = 3.0  # a rate is no longer shown when the next reply takes this much longer than the last
 _WANTS_A_KEY, _LOADING = (401, 403), 503
 _LOST = "the server stopped answering in the middle of a request"
 _MOST_TOKENS_PER_S = 1e7  # no board comes near it, so the counters are wrong
@@ -38,6 +38,7 @@ class Watch:
         self._records: list[Work] = []
         self._live: Work | None = None  # stands for the server in the samples that have no news of it
         self._was_working = False
+        self._took_s = 0.0  # the last reading
         self.readings = 0
         self.note = ""
         threading.Thread(target=self._keep_asking, name="jettop server", daemon=True).start()
@@ -46,7 +47,7 @@ class Watch:
         """The work that has become known. It asks for more if the GPU is busy, or has just stopped being."""
         with self._news:
             now, records, self._records = time.monotonic(), self._records, []
-            if self._is_due and self._live and now - self._asked_at > _LATE_S:
+            if self._is_due and self._live and now - self._asked_at > _LATE_S + self._took_s:
                 self._live = self._live._replace(smoothed=Rates())
             elif not (busy or self._is_due or self._is_unsettled):
                 self._live = None
@@ -95,6 +96,7 @@ class Watch:
                     self._place(progress, time.monotonic())
                 else:
                     self._lose_track()
+                self._took_s = time.monotonic() - self._asked_at
                 self.note, self._is_due, self.readings = printable(note), False, self.readings + 1
                 self._news.notify_all()
 
