@@ -14,7 +14,7 @@ from click.core import ParameterSource
 
 from jettop import __version__
 from jettop.cli import options
-from jettop.model.errors import JettopError, MisuseError
+from jettop.model.errors import JettopError, MisuseError, is_lack_of_memory
 from jettop.model.units import printable
 from jettop.outputs.ascii import SPELL_IN_ASCII
 
@@ -156,6 +156,11 @@ def main() -> None:
         status = 130
     except OSError as error:
         status = _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    except Exception as error:
+        if not is_lack_of_memory(error):
+            raise
+        error.__traceback__ = None  # its frames hold the memory
+        status = _fail("ran out of memory", 1)
     sys.exit(status)
 
 

@@ -4,7 +4,7 @@ They change rarely, so a source passes the same mapping from sample to sample un
 Their values come from logs, boards and workloads: show them only through `units.printable`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated
 
 import msgspec
@@ -87,6 +87,20 @@ def users_in(facts: Facts, name: str) -> dict[str, int]:
         return msgspec.json.decode(facts.get(name, "{}"), type=dict[str, _Mib])
     except msgspec.MsgspecError:
         return {}
+
+
+def time_note(subject: str) -> str:
+    """Names a sentence, without its full stop, on a choice that was made in timing a log."""
+    return f"time.note.{subject}"
+
+
+def time_notes(changes: Iterable[tuple[int, Facts]]) -> list[str]:
+    """Those sentences, from a timeline's `fact_changes`."""
+    prefix = time_note("")
+    distinct = {id(facts): facts for _, facts in changes}.values()
+    return [
+        *dict.fromkeys(text for facts in distinct for name, text in facts.items() if name.startswith(prefix))
+    ]
 
 
 def cpu_governor(core: int) -> str:

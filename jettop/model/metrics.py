@@ -10,13 +10,19 @@ from functools import lru_cache
 from jettop.model import units as u
 
 TOTAL, PARTIAL = "power.total_w", "power.partial"
+JTOP_TOTAL = "jtop_total"  # stands as a rail, since jtop's logs do not say which rails made it
 ITEMS_PER_S, OPS_PER_S = "workload.items_per_s", "workload.ops_per_s"
 BANDWIDTH, BANDWIDTH_PCT = "workload.bandwidth_gb_s", "workload.bandwidth_pct"
 PROMPT_TOKENS_PER_S = "workload.prompt_tokens_per_s"
 RATES = (ITEMS_PER_S, OPS_PER_S, PROMPT_TOKENS_PER_S, BANDWIDTH)  # in the order of a work's `Rates`
 FAN_STALLED, OOM_KILLS = "heat.fan_stalled", "ram.oom_kills"
 _COUNTED = (OPS_PER_S, "flops.measured", BANDWIDTH, BANDWIDTH_PCT)
-PEAKS = (TOTAL, "ram.used_mib", "heat.hottest_c")  # those whose highest value is a result in itself
+PEAKS = (
+    TOTAL,
+    "ram.used_mib",
+    "ram.used_pct",
+    "heat.hottest_c",
+)  # those whose highest value is a result in itself
 
 
 @dataclass(frozen=True)
@@ -96,6 +102,7 @@ CATALOGUE = (
     Metric("cpu.{cpu}.clock_mhz", u.MEGAHERTZ, "CPU {} clock", "Clock of the core", "cpu_frequency_hertz", detail=True),
     Metric("cpu.{cpu}.on", u.FLAG, "CPU {} online", "1 while the core is online, 0 while it is off", "cpu_online", detail=True),
     Metric("ram.used_mib", u.MEBIBYTES, "RAM used", "RAM in use by CPU and GPU, less buffers and cache", "memory_used_bytes"),
+    Metric("ram.used_pct", u.PERCENT, "RAM share used", "RAM in use, from a jtop log, which gives no size"),
     Metric("ram.total_mib", u.MEBIBYTES, "RAM total", "RAM that the kernel manages", "memory_size_bytes"),
     Metric("ram.available_mib", u.MEBIBYTES, "RAM available", "RAM that programs can have without swapping", "memory_available_bytes"),
     Metric("ram.cached_mib", u.MEBIBYTES, "Page cache", "RAM that holds copies of files", "memory_cached_bytes"),
@@ -104,6 +111,7 @@ CATALOGUE = (
     Metric("ram.lfb_count", u.COUNT, "Largest free blocks", "Number of free blocks of that size", "memory_largest_free_blocks", detail=True),
     Metric("ram.oom_kills", u.COUNT, "Out-of-memory kills", "Processes that the kernel has killed for memory since boot", "oom_kills_total", detail=True),
     Metric("swap.used_mib", u.MEBIBYTES, "Swap used", "Swap in use", "swap_used_bytes"),
+    Metric("swap.used_pct", u.PERCENT, "Swap share used", "Swap in use, from a jtop log, which gives no size"),
     Metric("swap.total_mib", u.MEBIBYTES, "Swap total", "Swap configured", "swap_size_bytes"),
     Metric("swap.cached_mib", u.MEBIBYTES, "Swap cached", "Swapped pages that are also in RAM", "swap_cached_bytes"),
     Metric("zram.stored_mib", u.MEBIBYTES, "zram holds", "Data in zram, before compression", "zram_stored_bytes"),

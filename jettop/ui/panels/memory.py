@@ -10,18 +10,23 @@ from jettop.ui.draw.line import Card, Line, spread
 from jettop.ui.panels.common import LABEL, VALUE, add_history, ceiling, pair, reading
 from jettop.ui.view_state import ViewState
 
-_KINDS = ("ram.used_mib", "gpu.memory_mib", "ram.cached_mib", "ram.buffers_mib", "ram.available_mib")
+_KINDS = ("gpu.memory_mib", "ram.cached_mib", "ram.buffers_mib", "ram.available_mib")
 _KIND_LABEL = 14
 
 
 def overview(view: ViewState, width: int, height: int) -> Card:
-    card = Card("Memory", "memory", [_ram_row(view, width), *_emc_rows(view, width)], corner=_total(view))
+    card = Card(
+        "Memory",
+        "memory",
+        [_used_row(view, "RAM", "ram", width), *_emc_rows(view, width)],
+        corner=_total(view),
+    )
     if len(card.body) > max(2, height):  # the last row's figure moves to the frame
         last = "emc.bandwidth_gb_s" if "emc.bandwidth_gb_s" in view.sample else "emc.clock_mhz"
         card.note = [(view.text(last), "value")]
         del card.body[2:]
-    if view.get("swap.used_mib"):
-        card.corner = [*card.corner, (f" · swap {view.text('swap.used_mib')}", "dim")]
+    if view.get(swap := view.used("swap")):
+        card.corner = [*card.corner, (f" · swap {view.text(swap)}", "dim")]
     if (share := view.emc_share) in view.timeline.columns:
         label = "EMC ·" if share == "emc.load_pct" else "EMC of cap ·"
         return add_history(card, view, share, 100, width, height, label=label)
@@ -45,13 +50,14 @@ def emc(view: ViewState, width: int, height: int) -> Card:
 
 
 def ram(view: ViewState, width: int, height: int) -> Card:
-    card = Card("RAM", "memory", [_ram_row(view, width)], corner=_total(view))
+    card = Card("RAM", "memory", [_used_row(view, "RAM", "ram", width)], corner=_total(view))
     return _with_history(card, view, "ram", width, height)
 
 
 def kinds(view: ViewState, width: int, height: int) -> Card:
     total = view.get("ram.total_mib")
-    body = [reading(view, _kind(name), name, total, width, "memory") for name in _KINDS]
+    body = [_used_row(view, _kind("ram.used_mib"), "ram", width)]
+    body += [reading(view, _kind(name), name, total, width, "memory") for name in _KINDS]
     if (size := view.get("ram.lfb_mib")) is not None:
         block = f"{size:.0f} MiB" if size >= 1 else f"{size * 1024:.0f} KiB"
         body.append(pair("Largest free blocks", f"{view.text('ram.lfb_count')} × {block}", _KIND_LABEL))
@@ -68,16 +74,18 @@ def _kind(name: str) -> str:
 
 def swap(view: ViewState, width: int, height: int) -> Card:
     total = view.get("swap.total_mib")
-    if not total:
+    if not total and (total == 0 or view.used("swap") not in view.sample):
         return Card("Swap", "memory", [[("none configured" if total == 0 else "none reported", "dim")]])
-    body = [reading(view, "Used", "swap.used_mib", total, width, "memory")]
+    body = [_used_row(view, "Used", "swap", width)]
     if "zram.stored_mib" in view.sample:
         body.append(pair("zram", f"{view.text('zram.stored_mib')} in {view.text('zram.used_mib')}", LABEL))
-    card = Card("Swap", "memory", body, corner=[(view.text("swap.total_mib"), "dim")])
+    card = Card("Swap", "memory", body, corner=[(view.text("swap.total_mib"), "dim")] if total else [])
     return _with_history(card, view, "swap", width, height)
 
 
 def _with_history(card: Card, view: ViewState, kind: str, width: int, height: int, label: str = "") -> Card:
+    if view.used(kind).endswith("_pct"):
+        return add_history(card, view, view.used(kind), 100, width, height, label=label)
     top = view.get(f"{kind}.total_mib") or ceiling(view, f"{kind}.used_mib")
     return add_history(card, view, f"{kind}.used_mib", top, width, height, axis_unit=1024, label=label)
 
@@ -87,8 +95,10 @@ def _total(view: ViewState) -> Line:
     return [] if total is None else [(format_value(total, MEBIBYTES), "dim")]
 
 
-def _ram_row(view: ViewState, width: int) -> Line:
-    return reading(view, "RAM", "ram.used_mib", view.get("ram.total_mib"), width, "memory")
+def _used_row(view: ViewState, label: str, kind: str, width: int) -> Line:
+    name = view.used(kind)
+    top = 100 if name.endswith("_pct") else view.get(f"{kind}.total_mib")
+    return reading(view, label, name, top, width, "memory")
 
 
 def _peak_gb_s(view: ViewState) -> float | None:
