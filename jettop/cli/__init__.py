@@ -21,7 +21,7 @@ from jettop.outputs.ascii import SPELL_IN_ASCII
 # Each command's module, and its line in the help.
 COMMANDS = {
     "replay": ("dashboards", "Dashboard of a tegrastats log or a recording"),
-    "demo": ("dashboards", "Dashboard of a simulated board"),
+    "demo": ("demo", "Dashboard of a simulated board"),
     "ssh": ("dashboards", "Dashboard of a remote board, or a table of several"),
     "snapshot": ("live", "Print one sample"),
     "record": ("live", "Record to a file, without a screen"),
@@ -138,7 +138,7 @@ def jettop(**given: Any) -> None:
 def main() -> None:
     if "SUDO_UID" in os.environ:  # the install may be in the user's home, where root must leave nothing
         sys.dont_write_bytecode = True
-    gc.set_threshold(10_000)  # at the default of 700, collecting takes a tenth of start-up
+    gc.set_threshold(30_000)  # at the default of 700, collecting takes a tenth of start-up
     atexit.register(gc.freeze)  # spares the last collection, which only delays the exit
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -1,4 +1,4 @@
-"""The commands that open a dashboard: plain `jettop`, `replay`, `demo` and `ssh`."""
+"""The commands that open a dashboard of real data: plain `jettop`, `replay` and `ssh`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ import click
 from jettop.cli import options
 from jettop.model.errors import NoBoardError
 from jettop.runtime.session import FOLLOWED_HISTORY, Session
-from jettop.sources.demo.scenarios import SCENARIOS
 from jettop.sources.opening import SourceOptions, open_board, open_source
 from jettop.ui import terminal
 from jettop.ui.launch import Appearance, show, show_fleet
@@ -65,23 +64,6 @@ def replay_command(
     log = open_source(replace(source, file=files, follow=follow))
     session = Session(log, source.overrides, history=FOLLOWED_HISTORY if follow else None)
     show(session, appearance, speed=speed, loop=loop, follow=follow, benchmark=benchmark)
-
-
-@options.command_with_examples(
-    *(f"jettop demo {name:<9} {each.story}" for name, each in SCENARIOS.items()),
-    "jettop demo thermal --device orin-nano-8gb-super",
-)
-@click.argument("scenario", type=click.Choice(list(SCENARIOS), case_sensitive=False), required=False)
-@options.interval
-@options.overrides
-@options.appearance
-@options.as_source
-def demo_command(scenario: str | None, appearance: Appearance, source: SourceOptions) -> None:
-    """Show the dashboard of a simulated board."""
-
-    demo = open_source(replace(source, demo=scenario or "vision"))
-    terminal.require()
-    show(Session(demo, source.overrides), appearance)
 
 
 @options.command_with_examples(

@@ -47,7 +47,14 @@ class JettopApp(App[None]):
         self.ui_theme = Theme("mono" if self.no_color else theme or usual or "dark", ascii_only)
 
     def get_default_screen(self) -> Screen[None]:
-        return self._home
+        # Textual would first lay it out and show it as if it had no breakpoints.
+        home = self._home
+        for length, breakpoints in zip(
+            self.size, (home.HORIZONTAL_BREAKPOINTS, home.VERTICAL_BREAKPOINTS), strict=True
+        ):
+            if reached := [each for each in breakpoints or () if each[0] <= length]:
+                home.add_class(max(reached)[1])
+        return home
 
     def action_stop_job(self) -> None:
         os.killpg(0, signal.SIGTSTP)  # the whole pipeline, as the terminal itself would
@@ -75,6 +82,7 @@ class JettopApp(App[None]):
 
     def on_ready(self) -> None:
         gc.freeze()  # what start-up made stays for good, and scanning it would lengthen every collection
+        gc.enable()
         for feed in self._feeds:
             self.run_worker(feed())
 

@@ -10,8 +10,8 @@ import termios
 import time
 import tty
 from asyncio import TimerHandle
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from rich.console import COLOR_SYSTEMS
@@ -22,9 +22,10 @@ from textual.driver import Driver
 from textual.geometry import Size
 from textual.message import Message
 
+from jettop.ui import terminal
 from jettop.ui.cells import Cells, Patch
+from jettop.ui.terminal import KEYBOARD, SCREEN
 
-_KEYBOARD, _SCREEN = 0, 2
 _PATIENCE_S = 3.0  # for a terminal that will not take the codes that restore it
 
 # The alternate screen; clicks, drags and the wheel; bracketed paste. No cursor, and no wrapping.
@@ -63,16 +64,16 @@ class TerminalDriver(Driver):
 
     def start_application_mode(self) -> None:
         try:
-            self._usual_mode = termios.tcgetattr(_KEYBOARD)
+            self._usual_mode = termios.tcgetattr(KEYBOARD)
         except termios.error:
             self._hang_up()
             return
         self._start_afresh()
-        self._loop.add_reader(_KEYBOARD, self._read_keys)
+        self._loop.add_reader(KEYBOARD, self._read_keys)
         self.write(_ENTER)
 
     def disable_input(self) -> None:
-        self._loop.remove_reader(_KEYBOARD)
+        self._loop.remove_reader(KEYBOARD)
 
     def stop_application_mode(self) -> None:
         if self._usual_mode is None:
@@ -81,11 +82,11 @@ class TerminalDriver(Driver):
         self.write(_LEAVE)
         usual_mode, self._usual_mode = self._usual_mode, None
         deadline = time.monotonic() + _PATIENCE_S
-        while self._unsent and select.select([], [_SCREEN], [], max(0, deadline - time.monotonic()))[1]:
+        while self._unsent and select.select([], [SCREEN], [], max(0, deadline - time.monotonic()))[1]:
             self._send()
         with suppress(termios.error):
-            termios.tcflush(_KEYBOARD, termios.TCIFLUSH)
-            termios.tcsetattr(_KEYBOARD, termios.TCSANOW, usual_mode)
+            termios.tcflush(KEYBOARD, termios.TCIFLUSH)
+            termios.tcsetattr(KEYBOARD, termios.TCSANOW, usual_mode)
 
     def close(self) -> None:
         if self._unsent:  # still stalled, so whatever is printed at exit would block
@@ -116,7 +117,7 @@ class TerminalDriver(Driver):
         if self._usual_mode is None:
             return
         with suppress(termios.error):
-            termios.tcsetattr(_KEYBOARD, termios.TCSANOW, _raw(self._usual_mode))
+            termios.tcsetattr(KEYBOARD, termios.TCSANOW, _raw(self._usual_mode))
         columns, rows = shutil.get_terminal_size()
         size = self._terminal_size = Size(columns or 80, rows or 24)
         self._cells = Cells(*size, COLOR_SYSTEMS.get(self._app.console.color_system or ""))
@@ -129,22 +130,18 @@ class TerminalDriver(Driver):
         self.stop_application_mode()
         os.kill(os.getpid(), signal.SIGSTOP)
         with suppress(OSError):  # the terminal is gone
-            while os.tcgetpgrp(_KEYBOARD) != os.getpgrp():
+            while os.tcgetpgrp(KEYBOARD) != os.getpgrp():
                 os.kill(os.getpid(), signal.SIGSTOP)
         if was_ours:
             self.start_application_mode()
 
     def _read_keys(self) -> None:
         try:
-            with _without_waiting(_KEYBOARD):
-                typed = os.read(_KEYBOARD, 4096)
-        except BlockingIOError:  # another program in the pipeline read them first
-            return
+            typed = terminal.read_keys()
         except OSError:
-            typed = b""
-        if not typed:
             self._hang_up()
-        elif text := self._decode(typed):
+            return
+        if text := self._decode(typed):
             self._deliver(self._parser.feed(text))
             # Only the silence after it tells the escape key from the start of an escape code.
             if self._escape_timer:
@@ -158,15 +155,12 @@ class TerminalDriver(Driver):
 
     def _send(self) -> None:
         try:
-            with _without_waiting(_SCREEN):
-                self._unsent = self._unsent[os.write(_SCREEN, self._unsent) :]
-        except BlockingIOError:
-            pass
+            self._unsent = self._unsent[terminal.write(self._unsent) :]
         except OSError:
             self._hang_up()
         if self._unsent:
-            self._loop.add_writer(_SCREEN, self._send)
-        elif self._loop.remove_writer(_SCREEN) and self._dropped_frames:
+            self._loop.add_writer(SCREEN, self._send)
+        elif self._loop.remove_writer(SCREEN) and self._dropped_frames:
             self._dropped_frames = False
             self._app.refresh()
 
@@ -177,10 +171,10 @@ class TerminalDriver(Driver):
         self._app.exit()
 
     def _discard_output(self) -> None:
-        self._loop.remove_writer(_SCREEN)
+        self._loop.remove_writer(SCREEN)
         self._unsent = b""
         with open(os.devnull, "wb") as nowhere:
-            for descriptor in (1, _SCREEN):
+            for descriptor in (1, SCREEN):
                 os.dup2(nowhere.fileno(), descriptor)
 
 
@@ -191,13 +185,3 @@ def _raw(usual_mode: list[Any]) -> list[Any]:
     mode[tty.IFLAG] &= ~(termios.IXON | termios.IXOFF | termios.ICRNL | termios.INLCR | termios.IGNCR)
     mode[tty.CC][termios.VMIN] = 1
     return mode
-
-
-@contextmanager
-def _without_waiting(descriptor: int) -> Iterator[None]:
-    """Only for a moment, because the shell and the rest of a pipeline share the setting."""
-    os.set_blocking(descriptor, False)
-    try:
-        yield
-    finally:
-        os.set_blocking(descriptor, True)

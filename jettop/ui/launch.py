@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import sys
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -10,13 +9,14 @@ from typing import TYPE_CHECKING
 
 from jettop.model.errors import JettopError
 from jettop.model.units import printable
-from jettop.runtime.session import Session
-from jettop.ui import terminal
+from jettop.specs.catalogue import all_devices
+from jettop.ui import startup, terminal
 
 if TYPE_CHECKING:
     from textual.screen import Screen
 
     from jettop.runtime.fleet import Member
+    from jettop.runtime.session import Session
     from jettop.workloads.benchmarks.result import Benchmark
 
 
@@ -39,14 +39,21 @@ def show(
     benchmark: Benchmark | None = None,
 ) -> None:
     """Show a session's dashboard until the user quits. The last four options are those of `replay`."""
+    startup.load_asyncio()
+    import asyncio
 
     async def start(message: str) -> None:
         # The first sample is read while Textual loads, and before Textual takes the terminal from any prompt.
         starting = asyncio.create_task(session.start())
         await asyncio.sleep(0)
+        startup.load_textual()
         from jettop.ui.dashboard import Dashboard
         from jettop.ui.playback import Player
+        from jettop.ui.waiting import user_gives_up
 
+        all_devices()  # the first sample will need them
+        if session.source.kind in ("pipe", "file") and await user_gives_up(starting, session.source.name):
+            return
         await starting
         terminal.require()
         player = Player(session.timeline, following=session.live or follow, speed=speed, looping=loop)
@@ -67,6 +74,10 @@ def show(
 
 
 def show_fleet(members: Sequence[Member], appearance: Appearance) -> None:
+    startup.load_asyncio()
+    startup.load_textual()
+    import asyncio
+
     async def start() -> None:
         from jettop.ui.fleet import Fleet
 

@@ -1,11 +1,15 @@
-"""Getting hold of the terminal, even when data is piped in."""
+"""Getting hold of the terminal, even when data is piped in, and using it without ever waiting."""
 
 import locale
 import os
 import stat
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from jettop.model.errors import MisuseError
+
+KEYBOARD, SCREEN = 0, 2
 
 _NO_TERMINAL = (
     "a dashboard needs a terminal. Over ssh, use 'ssh -t'; for text or JSON, "
@@ -38,6 +42,34 @@ def take_keyboard() -> None:
         raise MisuseError(_NO_TERMINAL) from None
     os.dup2(keyboard, 0)
     os.close(keyboard)
+
+
+def read_keys() -> bytes:
+    """Nothing, if another program in the pipeline was first. Raises OSError once the terminal is gone."""
+    with _without_waiting(KEYBOARD):
+        if typed := os.read(KEYBOARD, 4096):
+            return typed
+        raise OSError("the terminal has hung up")
+    return b""
+
+
+def write(data: bytes) -> int:
+    """As many bytes as the terminal takes now. Raises OSError once it is gone."""
+    with _without_waiting(SCREEN):
+        return os.write(SCREEN, data)
+    return 0
+
+
+@contextmanager
+def _without_waiting(descriptor: int) -> Iterator[None]:
+    """Leaves the block where it would wait. The shell shares this setting, so it is put back at once."""
+    os.set_blocking(descriptor, False)
+    try:
+        yield
+    except BlockingIOError:
+        pass
+    finally:
+        os.set_blocking(descriptor, True)
 
 
 def lacks_unicode() -> bool:
