@@ -148,13 +148,16 @@ def _pattern(template: str) -> re.Pattern[str]:
     return re.compile(re.sub(r"\{[a-z]+}", "([^.]+)", numbered))
 
 
-_PATTERNS = [(_pattern(metric.name), metric) for metric in CATALOGUE]
+_PATTERNS = [(_pattern(metric.name), metric) for metric in CATALOGUE if "{" in metric.name]
+_PLAIN = {metric.name: metric for metric in CATALOGUE if "{" not in metric.name}
 _RANK = {metric.name: rank for rank, metric in enumerate(CATALOGUE)}
 
 
 @lru_cache(maxsize=4096)
 def describe(name: str) -> Instance:
     """A name that the catalogue lacks, as from a later jettop's recording, is a plain number."""
+    if name in _PLAIN:
+        return Instance(_PLAIN[name])
     for pattern, metric in _PATTERNS:
         if match := pattern.fullmatch(name):
             return Instance(metric, *match.groups())

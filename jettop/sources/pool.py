@@ -30,7 +30,7 @@ class TimedFuture(futures.Future[Result]):
         return True
 
 
-_Inbox = SimpleQueue[tuple[Callable[[], Any], TimedFuture[Any]] | None]
+_Inbox = SimpleQueue[tuple[Callable[[], Any], TimedFuture[Any], Callable[[], object]] | None]
 
 
 class DaemonPool:
@@ -42,14 +42,17 @@ class DaemonPool:
         self._lock = threading.RLock()  # a signal handler may call `close`
         self._closed = False
 
-    def submit(self, call: Callable[[], Result]) -> TimedFuture[Result]:
+    def submit(
+        self, call: Callable[[], Result], then: Callable[[], object] = lambda: None
+    ) -> TimedFuture[Result]:
+        """The thread calls `then` after giving its result, and only afterwards takes up another call."""
         future: TimedFuture[Result] = TimedFuture()
         with self._lock:
             inbox = self._idle.pop() if self._idle else None
         if inbox is None:
             inbox = SimpleQueue()
             threading.Thread(target=self._serve, args=(inbox,), name=self._name, daemon=True).start()
-        inbox.put((call, future))
+        inbox.put((call, future, then))
         return future
 
     def close(self) -> None:
@@ -61,8 +64,10 @@ class DaemonPool:
 
     def _serve(self, inbox: _Inbox) -> None:
         while job := inbox.get():
-            self._run(inbox, *job)
-            del job  # an idle thread must not keep its owner alive
+            call, future, then = job
+            self._run(inbox, call, future)
+            then()
+            del job, call, future, then  # an idle thread must not keep its owner alive
 
     def _run(self, inbox: _Inbox, call: Callable[[], Result], future: TimedFuture[Result]) -> None:
         try:

@@ -3,6 +3,7 @@
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import AsyncGenerator, Generator, Sized
 from contextlib import closing, suppress
 from typing import Generic, Literal, Protocol, TypeVar
@@ -17,6 +18,7 @@ Kind = Literal["board", "root", "capture", "remote", "pipe", "file", "demo"]
 Item = TypeVar("Item", bound=Sample | Timeline, covariant=True)
 
 _READ_AHEAD = 4
+_GRACE_S = 0.01
 CLOCK_JUMP_S = 2.0
 MAX_COLUMNS = 512  # three times what the largest board has; it keeps a wrong file cheap to refuse
 
@@ -62,13 +64,16 @@ class Source(ABC, Generic[Item]):
         import asyncio
 
         loop = asyncio.get_running_loop()
-        queue: asyncio.Queue[Item | Exception | None] = asyncio.Queue()
+        queue: deque[tuple[Item | Exception | None, float]] = deque()  # each with the time that it came
+        look, looks_at = asyncio.Event(), 0.0
         # A file can wait, and parsing it ahead would only delay the first frame.
         room = threading.Semaphore(0 if self.kind == "file" else _READ_AHEAD)
 
         def hand_over(item: Item | Exception | None) -> None:
-            with suppress(RuntimeError):  # the loop has closed
-                loop.call_soon_threadsafe(queue.put_nowait, item)
+            queue.append((item, time.monotonic()))
+            if not isinstance(item, Sample) or time.monotonic() >= looks_at:
+                with suppress(RuntimeError):  # the loop has closed
+                    loop.call_soon_threadsafe(look.set)
 
         def pump() -> None:
             try:
@@ -84,9 +89,19 @@ class Source(ABC, Generic[Item]):
 
         threading.Thread(target=pump, name=f"jettop {self.kind}", daemon=True).start()
         try:
-            while (item := await queue.get()) is not None:
+            while True:
+                while not queue:
+                    await look.wait()
+                    look.clear()
+                item, came_at = queue.popleft()
+                if item is None:
+                    return
                 if isinstance(item, Exception):
                     raise item
+                if self.kind in ("board", "root"):
+                    # Its samples are punctual, so look by the clock: a hand-over costs two wake-ups.
+                    looks_at = came_at + self.interval_s + _GRACE_S
+                    loop.call_later(looks_at - time.monotonic(), look.set)
                 yield item
                 room.release()
         finally:

@@ -38,6 +38,7 @@ class JettopApp(App[None]):
     ) -> None:
         super().__init__(TerminalDriver, ansi_color=True)
         self.animation_level = "none"
+        self._disable_tooltips = self._disable_notifications = True  # or each screen mounts a widget for both
         self._home = home
         self._feeds = feeds
         self.exit_messages: list[str] = []  # printed once the terminal is back
@@ -53,7 +54,7 @@ class JettopApp(App[None]):
             self.size, (home.HORIZONTAL_BREAKPOINTS, home.VERTICAL_BREAKPOINTS), strict=True
         ):
             if reached := [each for each in breakpoints or () if each[0] <= length]:
-                home.add_class(max(reached)[1])
+                home.add_class(max(reached)[1], update=False)
         return home
 
     def action_stop_job(self) -> None:

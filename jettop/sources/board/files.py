@@ -67,7 +67,13 @@ class Texts(dict[str, Text]):
 
     def matching(self, *patterns: str) -> list[str]:
         """The paths that fit each pattern in turn, zone 2 before zone 10, failed reads included."""
-        return [path for pattern in patterns for path in in_natural_order(filter(matcher(pattern), self))]
+        found = []
+        for pattern in patterns:
+            if is_wild(pattern):
+                found += in_natural_order(filter(matcher(pattern), self))
+            elif pattern in self:
+                found.append(pattern)
+        return found
 
     def readable(self, *patterns: str) -> dict[str, str]:
         return {path: text for path in self.matching(*patterns) if isinstance(text := self[path], str)}

@@ -8,7 +8,7 @@ import re
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from jettop.sources.board.files import (
@@ -24,7 +24,7 @@ from jettop.sources.board.files import (
     is_wild,
 )
 from jettop.sources.board.pacing import FIRST_FRAME_S, RESTING_LOAD, FrameSchedule, LoadSchedule
-from jettop.sources.board.stuck import ReadWatchdog, Steps
+from jettop.sources.board.stuck import Pace, ReadWatchdog, Steps
 
 _WILD_PART = re.compile(r"(/[^/*[]*[*[][^/]*)")
 _LOAD_SLOT_S = 0.1
@@ -82,6 +82,12 @@ class FileTree:
 
     def open(self, path: str) -> OpenFile:
         return OpenFile(os.open(self._locate(path), os.O_RDONLY | os.O_NOCTTY))
+
+    def read(self, path: str) -> Text | None:
+        try:
+            return self.open(path).read()
+        except OSError as error:
+            return failure_of(error)
 
     def identify(self, path: str) -> tuple[int, int] | None:
         """The file's device and inode, if there is such a file. Asking does not call its driver."""
@@ -154,17 +160,11 @@ class LocalFiles(Files):
         self._kept: dict[str, OpenFile] = {}
         self._opened: set[str] = set()
         self._unopenable: dict[str, Text | None] = {}  # tried again with the checks
+        self._checked: Texts | None = None  # set once a frame goes on to its checks
 
     def fetch(self, patterns: Iterable[str]) -> Texts:
         tree, texts = FileTree(self._root), Texts()
-
-        def read(path: str) -> Text | None:
-            try:
-                return tree.open(path).read()
-            except OSError as error:
-                return failure_of(error)
-
-        self._watchdog.run(_into(texts, tree.expand(patterns)), read, tree.identify)
+        self._watchdog.run(_into(texts, tree.expand(patterns)), tree.read, tree.identify)
         return texts
 
     def find(self, patterns: Iterable[str]) -> list[str]:
@@ -192,19 +192,14 @@ class LocalFiles(Files):
             self._plan, self._kept = plan, {}
             self._unopenable.clear()
         self._tree = FileTree(self._root)
+        self._checked = None
         texts, loads = Texts(), list[tuple[float, str]]()
-        sleeps_s = max(0.0, self._frames.due - time.monotonic())
-        steps = self._gather(plan, texts, loads)
-        self._watchdog.run(steps, self._read_kept, self._tree.identify, sleeps_s=sleeps_s)
+        pace = Pace(partial(self._frames.sleep_until, self._frames.read_by), partial(self._rest, plan))
+        self._watchdog.run(self._gather(plan, texts, loads), self._read_kept, self._tree.identify, pace)
         if self._frames.closed.is_set():
             self._kept = {}
             return None
-        checking = self._frames.advance()
-        self._may_be_unlinked = checking or self._is_folder
-        if not checking:
-            return Frame(texts, loads)
-        self._unopenable.clear()
-        return Frame(texts, loads, self.fetch(plan.checks))
+        return Frame(texts, loads, self._checked)
 
     def close(self) -> None:
         self._frames.closed.set()
@@ -223,6 +218,15 @@ class LocalFiles(Files):
         if plan.load and not loads:
             resting = plan.power and schedule.rests_at(time.monotonic())
             loads += [RESTING_LOAD] if resting else self._weighed((yield plan.load))
+        checking = frames.advance()
+        self._may_be_unlinked = checking or self._is_folder
+        if checking:
+            self._unopenable.clear()
+            self._checked = Texts()
+            yield from _into(self._checked, self._tree.expand(plan.checks))
+
+    def _rest(self, plan: Plan) -> None:
+        self._frames.sleep_until(min(self._frames.due, self._loads.due) if plan.load else self._frames.due)
 
     def _weighed(self, load: Text | None) -> list[tuple[float, str]]:
         self._loads.note(load)
@@ -230,6 +234,8 @@ class LocalFiles(Files):
         return [(seconds, load)] if isinstance(load, str) else []
 
     def _read_kept(self, path: str) -> Text | None:
+        if self._checked is not None:  # a check must find the file that is there now
+            return self._tree.read(path)
         file = self._kept.get(path)
         try:
             if file is None or (self._may_be_unlinked and file.is_unlinked()):

@@ -10,6 +10,7 @@ RESTING_LOAD = 1.0, "0"  # stands in a frame for the read that a resting GPU was
 
 _CHECK_S = 5.0
 _CHECK_FRAMES = 25
+_READING_S = 0.005
 _SHORT_SLEEP_S = 0.2
 _IDLE_AFTER_S = 2.0
 _IDLE_SLOT_S = 1.0
@@ -26,6 +27,11 @@ class FrameSchedule:
         self._frames = 0
         self.closed = threading.Event()
         self.due = time.monotonic() + first_s
+
+    @property
+    def read_by(self) -> float:
+        """When the frame that is due has been read, unless a driver is slow."""
+        return self.due + min(_READING_S, self._interval_s / 10)
 
     def sleep_until(self, moment: float) -> bool:
         """False once closed."""

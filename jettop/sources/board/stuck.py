@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable, Generator, Hashable
 from contextlib import suppress
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from jettop.sources.board.files import STUCK, Failure, Text
 from jettop.sources.pool import DaemonPool, TimedFuture
@@ -48,6 +48,16 @@ class StuckFiles(Generic[Content]):
         return again.result() if again.wait(_PROMPT_S) else STUCK
 
 
+class Pace(NamedTuple):
+    """The sleeps of batches that follow one another, as frames do.
+
+    A thread that another wakes must often sleep again, for Python's lock. So each wakes by the clock.
+    """
+
+    until_done: Callable[[], object]  # the caller's: until the steps should be through
+    until_next: Callable[[], object]  # the worker's: until the next batch's first read
+
+
 class _Worker:
     """The state that a reading thread shares with the watchdog."""
 
@@ -64,26 +74,32 @@ class ReadWatchdog:
     """
 
     def __init__(self) -> None:
-        self._pool = DaemonPool("jettop reader")
-        weakref.finalize(self, self._pool.close)  # a board may be opened and never read
+        self._pool, self._paced_pool = DaemonPool("jettop reader"), DaemonPool("jettop reader")
+        for pool in (self._pool, self._paced_pool):
+            weakref.finalize(self, pool.close)  # a board may be opened and never read
         self._stuck = StuckFiles[Text | None](_PROMPT_S)
 
-    def run(self, steps: Steps, read: Read, identify: Identify, *, sleeps_s: float = 0.0) -> None:
-        """`sleeps_s` is how long the steps mean to sleep, during which they need no watching."""
+    def run(self, steps: Steps, read: Read, identify: Identify, pace: Pace | None = None) -> None:
         text: Text | None = None
-        while not self._watch(steps, read, identify, text, sleeps_s):
-            text, sleeps_s = STUCK, 0.0
+        while not self._watch(steps, read, identify, text, pace):
+            text, pace = STUCK, None
 
     def close(self) -> None:
         self._pool.close()
+        self._paced_pool.close()
 
     def _watch(
-        self, steps: Steps, read: Read, identify: Identify, text: Text | None, sleeps_s: float
+        self, steps: Steps, read: Read, identify: Identify, text: Text | None, pace: Pace | None
     ) -> bool:
         """Resumes the steps with `text` in a worker. False if that worker blocked."""
         worker = _Worker()
-        future = self._pool.submit(lambda: self._work(worker, steps, read, identify, text))
-        wait_s, seen = sleeps_s + _PROMPT_S, None
+        work = partial(self._work, worker, steps, read, identify, text)
+        if pace:
+            future = self._paced_pool.submit(work, then=lambda: worker.abandoned or pace.until_next())
+            pace.until_done()
+        else:
+            future = self._pool.submit(work)
+        wait_s, seen = _PROMPT_S, None
         while not future.wait(wait_s):
             # The same read must be seen twice: time alone would blame a file when jettop was suspended.
             with worker.lock:

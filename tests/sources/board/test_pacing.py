@@ -1,5 +1,6 @@
 """The pace at which the load is read, on a simulated clock."""
 
+import threading
 from itertools import pairwise
 from statistics import mean
 from types import SimpleNamespace
@@ -22,7 +23,8 @@ def run(tmp_path, monkeypatch):
     boards.write(root, f"{GPU}/load", STAND_IN)
 
     def sleep_until(_, moment):
-        clock.now = max(clock.now, moment)
+        if threading.current_thread().name == "jettop reader":  # its caller sleeps alongside
+            clock.now = max(clock.now, moment)
         return True
 
     def run(load_at, seconds, interval_s=1.0):
