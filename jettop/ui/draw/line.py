@@ -30,10 +30,12 @@ def gap(width: int) -> Span:
 
 def fit(line: Line, width: int) -> Line:
     """Exactly `width` cells: padded, or cut with an ellipsis."""
+    spare = width - length(line)
     if FILL in line:
         at = line.index(FILL)
+        if spare >= 0:
+            return [*line[:at], gap(spare), *line[at + 1 :]]
         return [*fit(line[:at], width - length(line[at + 1 :])), *line[at + 1 :]]
-    spare = width - length(line)
     if spare >= 0:
         return [*line, gap(spare)] if spare else line
     kept: Line = []
