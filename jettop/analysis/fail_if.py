@@ -2,13 +2,13 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
 from jettop.analysis.events import KINDS
 from jettop.analysis.summary import Statistics, Summary
-from jettop.model.errors import MisuseError
+from jettop.model.errors import JettopError, MisuseError
 from jettop.model.metrics import CATALOGUE, TOTAL, describe
 from jettop.model.units import parse_count
 
@@ -50,6 +50,23 @@ class Limit:
         if self.breached_by(value) and not (blind and stem == "events" and not value):
             return f"{self.text} is true, at {summary.gauge.sign(stem)}{value:.7g}"
         return f"cannot check {self.text}: {blind}" if blind else None
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The conditions of one command."""
+
+    limits: Sequence[Limit]
+
+    def enforce(self, summaries: Sequence[Summary]) -> None:
+        failures = (
+            f"{each.name}: {why}"
+            for each in summaries
+            for limit in self.limits
+            if (why := limit.failure(each))
+        )
+        if text := "\n".join(failures):
+            raise JettopError(text)
 
 
 def parse_limit(text: str) -> Limit:

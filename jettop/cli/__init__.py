@@ -28,8 +28,8 @@ COMMANDS = {
     "run": ("live", "Run a command, and report its energy and FLOPS"),
     "probe": ("live", "Print the folder that counts a Python program's models"),
     "bench": ("bench", "Measure this GPU's speed against its peaks"),
-    "summary": ("logs", "Statistics, energy and events of logs"),
-    "export": ("logs", "Turn a log into CSV or JSON Lines"),
+    "summary": ("summary", "What a run did, or a table that compares several"),
+    "export": ("export", "Turn a log into CSV or JSON Lines"),
     "serve": ("live", "Serve Prometheus metrics"),
     "devices": ("specs", "List the modules that jettop knows"),
     "peak": ("specs", "A module's peak rates, and how they are computed"),
@@ -40,7 +40,7 @@ COMMANDS = {
 }
 
 
-class LazyGroup(click.Group):
+class LazyGroup(options.Strict, click.Group):
     """The commands, each imported only when it is called."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:

@@ -1,7 +1,8 @@
 """Options that mean the same wherever they apply."""
 
-from collections.abc import Callable
-from functools import wraps
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,18 @@ NEW_FILE = click.Path(path_type=Path, readable=False, allow_dash=True)
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
+class Strict(click.Command):
+    """Refuses an option that is given twice, where click would drop all but the last."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            takes_one = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+            if times > 1 and takes_one and not ctx.resilient_parsing:
+                raise click.UsageError(f"{option.opts[-1]} takes one value, and is given {times} times", ctx)
+        return super().parse_args(ctx, args)
+
+
 def examples(*lines: str) -> str:
     """An epilog for --help that click leaves unwrapped."""
     return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
@@ -45,9 +58,32 @@ def command_with_examples(*lines: str, **settings: Any) -> Callable[[Command], c
 
     def decorate(function: Command) -> click.Command:
         name = function.__name__.removesuffix("_command")
-        return click.command(name, epilog=examples(*lines), context_settings=settings)(function)
+        return click.command(name, Strict, epilog=examples(*lines), context_settings=settings)(function)
 
     return decorate
+
+
+def repeatable(*names: str) -> Callable[[click.Command], click.Command]:
+    """Lets these options of a command be given once for each of its runs. See `in_turn`."""
+
+    def decorate(command: click.Command) -> click.Command:
+        for option in command.params:
+            option.multiple |= option.name in names
+        return command
+
+    return decorate
+
+
+def in_turn(given: dict[str, tuple[Any, ...]], count: int) -> Iterator[dict[str, Any]]:
+    """The options of each run. One that is given once holds for all."""
+    for option in click.get_current_context().command.params:
+        if (times := len(given.get(option.name or "", ()))) not in (0, 1, count):
+            runs = units.counted(count, "run")
+            raise click.UsageError(
+                f"{option.opts[-1]} is given {times} times for {runs}; give it once, or once for each in turn"
+            )
+    for place in range(count):
+        yield {name: values[place % len(values)] if values else None for name, values in given.items()}
 
 
 def complete_device(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
@@ -148,25 +184,7 @@ def appearance(command: Command) -> Command:
     return theme(ascii_only(gather))
 
 
-def ops_per_item(command: Command) -> Command:
-    """--ops-per-item, or --onnx with --shapes, passed on as one `ops_per_item` argument."""
-
-    @wraps(command)
-    def gather(
-        *args: Any, ops_per_item: float | None, onnx: Path | None, shapes: str | None, **rest: Any
-    ) -> Any:
-        if onnx and ops_per_item:
-            raise click.UsageError("--ops-per-item and --onnx both give the operations; use one")
-        if shapes is not None and not onnx:
-            raise click.UsageError("--shapes gives the sizes of a model's inputs, so it needs --onnx")
-        if onnx and shapes is None and rest.get("count"):  # the probe has the shapes of each call
-            rest["engine_model"] = onnx
-        elif onnx:
-            from jettop.workloads.onnx_model import count_ops, parse_shapes
-
-            ops_per_item = count_ops(onnx, None if shapes is None else parse_shapes(shapes))
-        return command(*args, ops_per_item=ops_per_item, **rest)
-
+def operation_count(command: Command) -> Command:
     given = click.option(
         "--ops-per-item",
         type=COUNT,
@@ -181,7 +199,45 @@ def ops_per_item(command: Command) -> Command:
         metavar="SHAPES",
         help="Input sizes that the --onnx model leaves open, such as image:1x3x480x640,mask:1x128.",
     )
-    return given(counted(shapes(gather)))
+    return given(counted(shapes(command)))
+
+
+@cache  # many runs may share one model
+def count_ops(ops_per_item: float | None, onnx: Path | None, shapes: str | None) -> float | None:
+    """The operations in an item, from the options of `operation_count`."""
+    if onnx and ops_per_item:
+        raise click.UsageError("--ops-per-item and --onnx both give the operations; use one")
+    if shapes is not None and not onnx:
+        raise click.UsageError("--shapes gives the sizes of a model's inputs, so it needs --onnx")
+    if not onnx:
+        return ops_per_item
+    from jettop.workloads import onnx_model
+
+    return onnx_model.count_ops(onnx, None if shapes is None else onnx_model.parse_shapes(shapes))
+
+
+def ops_per_item(command: Command) -> Command:
+    """The options of `operation_count`, passed on as one `ops_per_item` argument."""
+
+    @wraps(command)
+    def gather(
+        *args: Any, ops_per_item: float | None, onnx: Path | None, shapes: str | None, **rest: Any
+    ) -> Any:
+        if (
+            onnx and rest.get("count") and shapes is None and not ops_per_item
+        ):  # the probe has each call's shapes
+            return command(*args, ops_per_item=None, engine_model=onnx, **rest)
+        return command(*args, ops_per_item=count_ops(ops_per_item, onnx, shapes), **rest)
+
+    return operation_count(gather)
+
+
+workload = click.option(
+    "--workload",
+    type=_FILE,
+    metavar="OUTPUT",
+    help="What trtexec or llama-bench printed while the log was taken.",
+)
 
 
 def benchmark(command: Command) -> Command:
@@ -197,10 +253,4 @@ def benchmark(command: Command) -> Command:
 
         return command(*args, benchmark=read_benchmark(workload, ops_per_item), **rest)
 
-    output = click.option(
-        "--workload",
-        type=_FILE,
-        metavar="OUTPUT",
-        help="What trtexec or llama-bench printed while the log was taken.",
-    )
-    return output(ops_per_item(gather))
+    return workload(ops_per_item(gather))

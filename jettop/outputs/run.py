@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
+from jettop.analysis.document import document
 from jettop.analysis.summary import Summary
 from jettop.model.metrics import PEAKS, TOTAL, describe
 from jettop.model.units import MEBIBYTES, format_energy
 from jettop.outputs.json_text import indented
-from jettop.outputs.summary.document import document
 from jettop.outputs.summary.text import render
 from jettop.outputs.summary.wording import Sentence
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from jettop.analysis.analyst import Analyst
+from jettop.analysis.document import document
 from jettop.analysis.setup import Setup
 from jettop.analysis.summary import Summary, summarise
 from jettop.analysis.time_range import Moment, doubts, rows_between
@@ -51,6 +52,10 @@ class Log:
         from jettop.outputs.table import as_arrays
 
         return as_arrays(self.analyst)
+
+    def summary(self) -> dict[str, Any]:
+        """The object that `jettop summary --json` prints."""
+        return document(summarise_log(self)[0])
 
     def __len__(self) -> int:
         return len(self.timeline)

@@ -7,6 +7,7 @@ import pytest
 
 import jettop as package
 from jettop.analysis.analyst import Analyst
+from jettop.analysis.document import document
 from jettop.analysis.summary import summarise
 from jettop.analysis.time_range import parse_moment
 from jettop.api.demo import simulate
@@ -15,7 +16,6 @@ from jettop.model.sample import Sample
 from jettop.model.timeline import Timeline
 from jettop.model.work import Work, Workload
 from jettop.outputs.prometheus import BoardState, families
-from jettop.outputs.summary.document import document
 from jettop.outputs.summary.html import report
 from jettop.outputs.summary.text import render, render_side_by_side
 from jettop.runtime.logs import summarise_log

@@ -1,4 +1,4 @@
-"""A summary as a JSON object. Scripts rely on these keys."""
+"""A summary as a JSON object. Scripts rely on its keys, and tables and gates read nothing else."""
 
 from dataclasses import asdict
 from typing import Any
@@ -7,8 +7,10 @@ import msgspec
 
 from jettop.analysis.summary import Summary
 
+Document = dict[str, Any]
 
-def document(summary: Summary) -> dict[str, Any]:
+
+def document(summary: Summary) -> Document:
     setup, energy = summary.setup, summary.energy
     made: dict[str, Any] = {
         "name": summary.name,
@@ -48,6 +50,7 @@ def document(summary: Summary) -> dict[str, Any]:
             | {"timestamp": when and when.isoformat()}
             for event, when in zip(summary.events, summary.event_times, strict=True)
         ],
+        "blind_spots": summary.blind_spots,
         "notes": [*summary.notes, *(f"{caveat.text}." for caveat in summary.gauge.caveats if caveat.alarm)],
         "metrics": {name: figures._asdict() for name, figures in summary.metrics.items()},
     }
@@ -55,4 +58,5 @@ def document(summary: Summary) -> dict[str, Any]:
         made["workload"] = msgspec.to_builtins(summary.workload)
     if len(summary.workloads) > 1:
         made["workloads"] = msgspec.to_builtins(summary.workloads)
-    return made
+    plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(made))  # as a script would read it
+    return plain
