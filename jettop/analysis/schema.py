@@ -1,0 +1,69 @@
+"""The parts of a summary's document that are read back, with their types.
+
+Keys that an older jettop did not write have defaults, and those of a newer one are ignored.
+"""
+
+from msgspec import Struct
+
+from jettop.model.work import WorkloadResult
+
+
+class MetricEntry(Struct, frozen=True):
+    """One of `metrics`."""
+
+    min: float
+    mean: float
+    max: float
+
+
+class EnergyEntry(Struct, frozen=True):
+    """How `energy_j` was read."""
+
+    mean_w: float
+    lower_bound: bool = False
+
+
+class BandwidthEntry(Struct, frozen=True):
+    """The memory traffic that the work needed."""
+
+    share: float
+
+
+class VerdictEntry(Struct, frozen=True):
+    """One of `verdicts`."""
+
+    kind: str
+    title: str
+    share: float
+    alarm: bool = False
+
+
+class EventEntry(Struct, frozen=True):
+    """One of `events`."""
+
+    kind: str
+    alarm: bool = False
+
+
+class RunEntry(Struct, frozen=True):
+    """One run, as `summary --json` prints it and `run --report` writes it."""
+
+    name: str
+    metrics: dict[str, MetricEntry]
+    simulated: str | None = None
+    device: str | None = None
+    started: str | None = None
+    samples: int = 0
+    skipped_lines: int = 0
+    duration_s: float | None = None
+    period_assumed: bool = False
+    energy_j: float | None = None
+    energy: EnergyEntry | None = None
+    ladder: dict[str, float] = {}
+    verdicts: list[VerdictEntry] = []
+    events: list[EventEntry] = []
+    notes: list[str] = []
+    workload: WorkloadResult | None = None
+    workloads: list[WorkloadResult] = []
+    exit_code: int | None = None
+    signal: int | None = None

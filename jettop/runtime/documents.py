@@ -1,0 +1,42 @@
+"""Reads stored summaries: what `summary --json` printed, or `run --report` wrote."""
+
+import codecs
+import os
+
+import msgspec
+
+from jettop.analysis.document import Document
+from jettop.analysis.schema import RunEntry
+from jettop.model.errors import JettopError
+
+_MAX_MIB = 64
+_MAKERS = "'jettop summary --json' or 'jettop run --report'"
+
+
+def read_documents(path: str | os.PathLike[str]) -> list[Document]:
+    """One for each run in the file. Those of an older jettop lack the newer keys."""
+    from xopen import xopen
+
+    try:
+        with xopen(os.fspath(path), "rb", threads=0) as file:
+            content = file.read((_MAX_MIB << 20) + 1)
+    except Exception as error:  # each decompressor has errors of its own
+        raise JettopError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+    if len(content) > _MAX_MIB << 20:
+        raise JettopError(f"{path}: over {_MAX_MIB} MiB is too long for the JSON of {_MAKERS}")
+    try:
+        stored = msgspec.json.decode(as_text(content).strip() or "[]")
+        documents: list[Document] = stored if isinstance(stored, list) else [stored]
+        for each in documents:
+            msgspec.convert(each, RunEntry)
+    except (msgspec.MsgspecError, RecursionError) as error:
+        raise JettopError(f"{path}: this is not the JSON of {_MAKERS} ({error})") from None
+    if not documents:
+        raise JettopError(f"{path}: it is empty; the JSON of {_MAKERS} was expected")
+    return documents
+
+
+def as_text(content: bytes) -> str:
+    """PowerShell redirects as UTF-16, and Windows editors add a byte order mark."""
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return content.decode("utf-16" if wide else "utf-8-sig", errors="replace")
