@@ -14,7 +14,7 @@ from textual.screen import Screen
 from textual.strip import Strip
 
 from jettop.ui import THEMES, keys, settings
-from jettop.ui.cells import Patch
+from jettop.ui.cells import Patch, pen_for
 from jettop.ui.driver import TerminalDriver
 from jettop.ui.theme import Theme
 
@@ -97,4 +97,6 @@ class JettopApp(App[None]):
 
 
 def _patch(x: int, y: int, strips: Iterable[Strip]) -> Patch:
-    return x, y, [(text, style) for strip in strips for text, style, _ in strip]
+    segments = [segment for strip in strips for segment in strip]
+    pens = "".join([pen_for(style) * len(text) for text, style, _ in segments])
+    return x, y, "".join([segment.text for segment in segments]), pens

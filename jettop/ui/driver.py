@@ -180,7 +180,7 @@ class TerminalDriver(Driver):
 
 def _raw(usual_mode: list[Any]) -> list[Any]:
     """Every key comes at once and as typed, ctrl+c and ctrl+s included."""
-    mode = [*usual_mode[: tty.CC], list(usual_mode[tty.CC])]
+    mode: list[Any] = [*usual_mode[: tty.CC], list(usual_mode[tty.CC])]
     mode[tty.LFLAG] &= ~(termios.ECHO | termios.ICANON | termios.IEXTEN | termios.ISIG)
     mode[tty.IFLAG] &= ~(termios.IXON | termios.IXOFF | termios.ICRNL | termios.INLCR | termios.IGNCR)
     mode[tty.CC][termios.VMIN] = 1

@@ -4,6 +4,8 @@ A subsystem keeps one hue; amber and red are kept for limits.
 """
 
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 
 from rich.cells import cell_len
 from rich.color import Color, blend_rgb
@@ -12,7 +14,7 @@ from rich.style import Style
 from textual.strip import Strip
 
 from jettop.outputs.ascii import SHAPES
-from jettop.ui.cells import Runs
+from jettop.ui.cells import Patch, pen_for
 from jettop.ui.draw.chart import SHADES
 from jettop.ui.draw.line import Line, fit
 
@@ -53,30 +55,32 @@ _TABLE = str.maketrans(SHAPES | _OWN) | _BRAILLE
 
 
 class Theme:
-    """A palette and a character set, which turn lines into Textual strips."""
+    """A palette and a character set, which turn lines into Textual's strips or the driver's patches."""
 
     def __init__(self, name: str, ascii_only: bool) -> None:
         self.name = name
         self.ascii_only = ascii_only
-        styles = dict(_painted(_PAINTED[name]) if name in _PAINTED else _unpainted(_UNPAINTED[name]))
-        self._styles = styles
-        self._stale_styles = {key: styles["frame" if key in ("frame", "track") else "dim"] for key in styles}
+        usual = dict(_painted(_PAINTED[name]) if name in _PAINTED else _unpainted(_UNPAINTED[name]))
+        stale = {key: usual["frame" if key in ("frame", "track") else "dim"] for key in usual}
+        self._styles = usual, stale
+        self._pens = [{key: pen_for(style) for key, style in each.items()} for each in self._styles]
 
     def strip(self, line: Line, width: int, *, stale: bool = False) -> Strip:
-        return Strip([Segment(*run) for run in self.runs(line, width, stale=stale)], width)
+        styles = self._styles[stale]
+        return Strip([Segment(text, styles[style]) for text, style in self._fitted(line, width)], width)
 
-    def runs(self, line: Line, width: int, *, stale: bool = False) -> Runs:
-        styles = self._stale_styles if stale else self._styles
-        runs: list[list[str]] = []
-        for text, style in fit(line, width):
-            # Every change of style costs an escape code, and spaces look the same in any style but a badge's.
-            if runs and (style == runs[-1][1] or (not text.strip() and "badge" not in style + runs[-1][1])):
-                runs[-1][0] += text
-            elif text:
-                runs.append([text, style])
-        if self.ascii_only:
-            runs = [[_to_ascii(text), style] for text, style in runs]
-        return [(text, styles[style]) for text, style in runs]
+    def patch(self, x: int, y: int, line: Line, width: int, *, stale: bool = False) -> Patch:
+        pen, texts, pens = self._pens[stale], "", ""
+        for text, style in self._fitted(line, width):
+            texts += text
+            pens += pen[style] * len(text)
+        return x, y, texts, pens
+
+    def _fitted(self, line: Line, width: int) -> Line:
+        if not self.ascii_only:
+            return fit(line, width)
+        runs = groupby(fit(line, width), key=itemgetter(1))  # the spans of `←/→` are spelled as one
+        return [(_to_ascii("".join(text for text, _ in run)), style) for style, run in runs]
 
 
 def _to_ascii(text: str) -> str:

@@ -115,7 +115,7 @@ def redraw_together(screen: Screen[Any], canvases: Iterable[Canvas]) -> None:
             continue
         if is_in_front and (region := canvas.open_region(screen)):
             x, y, width, _ = region
-            patches += [(x, y + row, theme.runs(line, width, stale=canvas.stale)) for row, line in changed]
+            patches += [theme.patch(x, y + row, line, width, stale=canvas.stale) for row, line in changed]
         else:
             screen.refresh(canvas.region)
     if patches:

@@ -13,7 +13,7 @@ import pytest
 from rich.color import ColorSystem
 from rich.style import Style
 
-from jettop.ui.cells import Cells
+from jettop.ui.cells import Cells, pen_for
 from tests.sources.tegrastats.lines import OLD_TX2
 from tests.ui.terminal import Terminal
 from tests.waiting import tries
@@ -68,8 +68,8 @@ class Story:
         termios.tcflow(self.terminal._far_end, termios.TCOON)
 
     def check(self):
-        """A frame may be on its way, so this asks until they agree. Nothing repairs a wrong cell meanwhile."""
-        screen = self.terminal.screen
+        """A frame may be on its way, so this asks until they agree. Asking repairs no cell."""
+        screen, wrong = self.terminal.screen, []
         for _ in tries(lambda: f"{self.terminal.text}\n\n{wrong[:5]}"):
             title = screen.title
             self.process.send_signal(signal.SIGUSR2)
@@ -77,7 +77,7 @@ class Story:
             fresh = pyte.Screen(screen.columns, screen.lines)
             pyte.Stream(fresh).feed("\x1b[?7l" + self.repaint.read_text("utf-8"))
             rows = enumerate(zip(cells_of(screen), cells_of(fresh), strict=True))
-            wrong = [(y, a, b) for y, pair in rows for a, b in zip(*pair, strict=True) if a != b]
+            wrong[:] = [(y, a, b) for y, pair in rows for a, b in zip(*pair, strict=True) if a != b]
             if not wrong:
                 return
 
@@ -100,14 +100,11 @@ def test_the_screen_equals_a_full_repaint_whatever_happens(tmp_path, seed):
 
 
 def test_only_the_cells_that_differ_are_sent():
-    cells, bold, dim = Cells(20, 2, ColorSystem.STANDARD), Style(bold=True), Style(dim=True, color="red")
-    assert cells.update([(2, 1, [("load 10", bold), (" of 99", dim)])]) == (
-        "\x1b[2;3H\x1b[0;1mload 10\x1b[22;2;31m of 99"
-    )
-    assert cells.update([(2, 1, [("load 10", bold), (" of 99", dim)])]) == ""
-    assert cells.update([(2, 1, [("load 17", bold), (" of 98", dim)])]) == (
-        "\x1b[2;9H\x1b[0;1m7\x1b[5C\x1b[22;2;31m8"
-    )
+    cells = Cells(20, 2, ColorSystem.STANDARD)
+    pens = 7 * pen_for(Style(bold=True)) + 6 * pen_for(Style(dim=True, color="red"))
+    assert cells.update([(2, 1, "load 10 of 99", pens)]) == "\x1b[2;3H\x1b[0;1mload 10\x1b[22;2;31m of 99"
+    assert cells.update([(2, 1, "load 10 of 99", pens)]) == ""
+    assert cells.update([(2, 1, "load 17 of 98", pens)]) == "\x1b[2;9H\x1b[0;1m7\x1b[5C\x1b[22;2;31m8"
 
 
 def test_a_lone_escape_closes_a_dialog_and_a_click_turns_the_page():
