@@ -85,8 +85,8 @@ def start_serve(board):
     """Starts the real command on a free loopback port, and returns its process, with `.address`."""
     started = []
 
-    def start(*options, listen="0", where=("--root", board)):
-        arguments = ["serve", *where, "--interval", "100ms", "--listen", listen, *options]
+    def start(*options, listen="0", where=("--root", board), interval="100ms"):
+        arguments = ["serve", *where, "--interval", interval, "--listen", listen, *options]
         process = subprocess.Popen(
             [sys.executable, "-m", "jettop", *arguments],
             stdin=subprocess.DEVNULL,

@@ -61,7 +61,7 @@ def test_a_board_in_base_units(start_serve, board):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
 def test_a_signal_ends_it_cleanly_whatever_its_clients_do(start_serve, number):
-    serve = start_serve("--interval", "1h", "--precision", "int8")
+    serve = start_serve("--precision", "int8", interval="1h")
     place = parse_address(serve.address)
     with socket.create_connection(place), socket.create_connection(place) as rude:  # the first says nothing
         rude.sendall(b"GET /metrics HTTP/1.1\r\n")

@@ -123,7 +123,8 @@ def test_max_size_numbers_the_files_and_nothing_heavy_is_imported(jettop, board,
 )
 def test_a_refusal_leaves_no_file(jettop, board, tmp_path, arguments, status, words):
     (tmp_path / "empty").mkdir()
-    done = jettop("record", "run.jettop", "--root", board, *arguments, status=status, cwd=tmp_path)
+    where = [] if "--root" in arguments else ["--root", board]
+    done = jettop("record", "run.jettop", *where, *arguments, status=status, cwd=tmp_path)
     assert words in done.stderr
     assert not list(tmp_path.glob("run*"))
 
