@@ -25,6 +25,13 @@ def private_home(tmp_path_factory, monkeypatch):
     return home
 
 
+@pytest.fixture
+def config_file(private_home):
+    path = private_home / "config/jettop/config.yaml"
+    path.parent.mkdir(parents=True)
+    return path
+
+
 @pytest.fixture(autouse=True)
 def unseekable_files():
     yield

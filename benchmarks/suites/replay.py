@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import tempfile
 from functools import partial
 
 from benchmarks import inputs
@@ -49,8 +48,7 @@ def run(bench):
 def _replay(log, lines):
     length_s = lines - 1
     with (
-        tempfile.TemporaryDirectory() as settings,  # or the next run would recall what `p` picked
-        TimedTerminal(f"jettop replay {shlex.quote(str(log))}", XDG_CONFIG_HOME=settings) as terminal,
+        TimedTerminal(f"jettop replay {shlex.quote(str(log))}") as terminal,
     ):
         return {
             ("First frame", "s"): terminal.seconds_until(re.compile(HAS_DATA).search),

@@ -111,7 +111,9 @@ def resolve(
     spec = max(candidates, key=lambda device: _speed(device, overrides.mode), default=None)
     mode_name = overrides.mode or facts.get(fact.POWER_MODE)
     mode = mode_named(spec, mode_name) if spec and mode_name else None
-    precision = overrides.precision or reported.precision or (default_precision(spec) if spec else "fp16")
+    usual = overrides.usual_precision
+    default = default_precision(spec, usual) if spec else usual or "fp16"
+    precision = overrides.precision or reported.precision or default
     sparse = overrides.sparse
     if sparse is None:
         sparse = bool(reported.sparse and spec and gpu_unit(spec, precision, sparse=True))

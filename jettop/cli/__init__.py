@@ -129,6 +129,7 @@ def jettop(**given: Any) -> None:
     """Watch an NVIDIA Jetson: how much of the GPU you get, and why not more.
 
     With no command, shows the dashboard of this board, or of tegrastats output piped in.
+    Your own defaults and groups of hosts go in ~/.config/jettop/config.yaml.
     """
     from jettop.cli.dashboards import watch_here
 

@@ -87,22 +87,26 @@ def demo_command(scenario: str | None, appearance: Appearance, source: SourceOpt
 @options.command_with_examples(
     "jettop ssh nvidia@robot",
     "jettop ssh robot --sudo         with EMC load and GPU memory",
-    "jettop ssh robot1 robot2 lab    a table; needs keys or an agent",
+    "jettop ssh robot1 robot2 nx     a table; needs keys or an agent",
 )
-@click.argument("hosts", metavar="HOST...", nargs=-1, required=True)
+@click.argument("names", metavar="HOST...", nargs=-1, required=True)
 @options.sudo
 @options.server
 @options.interval
 @options.overrides
 @options.appearance
 @options.as_source
-def ssh_command(hosts: tuple[str, ...], appearance: Appearance, source: SourceOptions) -> None:
-    """Show the dashboard of a remote board, or a table of several. They need nothing installed."""
+def ssh_command(names: tuple[str, ...], appearance: Appearance, source: SourceOptions) -> None:
+    """Show the dashboard of a remote board, or a table of several. They need nothing installed.
+
+    A HOST may be the name of a group in config.yaml.
+    """
     terminal.require()
+    hosts = options.config().hosts(names)
     if len(hosts) == 1:
         board = open_board(replace(source, host=hosts[0]))
         show(Session(board, source.overrides), appearance)
         return
     from jettop.runtime.fleet import Member
 
-    show_fleet([Member(host, source) for host in dict.fromkeys(hosts)], appearance)
+    show_fleet([Member(host, source) for host in hosts], appearance)

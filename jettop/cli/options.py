@@ -1,16 +1,21 @@
 """Options that mean the same wherever they apply."""
 
+import io
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache, wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from jettop.model import units
 from jettop.model.errors import MisuseError
 from jettop.ui import THEMES
+
+if TYPE_CHECKING:
+    from jettop.cli.config import Config
 
 Command = Callable[..., Any]
 
@@ -48,6 +53,26 @@ class Strict(click.Command):
         return super().parse_args(ctx, args)
 
 
+class Subcommand(Strict):
+    """Takes the user's defaults once its words are read, so that a wrong file does not stop --help."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if config().ascii:
+            for stream in (sys.stdout, sys.stderr):
+                if isinstance(stream, io.TextIOWrapper):
+                    stream.reconfigure(encoding="ascii", errors=stream.errors)
+        return super().invoke(ctx)
+
+
+def config() -> "Config":
+    """What config.yaml says, read once for a command."""
+    from jettop.cli.config import load
+
+    context = click.get_current_context()
+    context.obj = found = context.obj or load()
+    return found
+
+
 def examples(*lines: str) -> str:
     """An epilog for --help that click leaves unwrapped."""
     return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
@@ -58,7 +83,7 @@ def command_with_examples(*lines: str, **settings: Any) -> Callable[[Command], c
 
     def decorate(function: Command) -> click.Command:
         name = function.__name__.removesuffix("_command")
-        return click.command(name, Strict, epilog=examples(*lines), context_settings=settings)(function)
+        return click.command(name, Subcommand, epilog=examples(*lines), context_settings=settings)(function)
 
     return decorate
 
@@ -101,6 +126,15 @@ def _refuse_a_capture(_context: click.Context, _parameter: click.Parameter, root
     return root
 
 
+def _one_host(_context: click.Context, _parameter: click.Parameter, name: str | None) -> str | None:
+    if name is None:
+        return None
+    first, *others = config().hosts([name])
+    if others:
+        raise MisuseError(f"--ssh reads one board, and the group {name} has {len(others) + 1}; name one")
+    return first
+
+
 live_root = click.option(
     "--root",
     type=click.Path(path_type=Path),
@@ -114,7 +148,9 @@ root = click.option(
     metavar="DIR",
     help="Read /sys, /proc, /etc and /var/lib under DIR, or from a capture file.",
 )
-ssh = click.option("--ssh", "host", metavar="HOST", help="Read a remote board, through ssh.")
+ssh = click.option(
+    "--ssh", "host", metavar="HOST", callback=_one_host, help="Read a remote board, through ssh."
+)
 sudo = click.option(
     "--sudo", is_flag=True, help="Over ssh, add root-only readings, if sudo needs no password."
 )
@@ -163,8 +199,9 @@ def as_source(command: Command) -> Command:
         def taken(*names: str) -> dict[str, Any]:
             return {name: given.pop(name) for name in names if name in given}
 
-        chosen = choose(**taken("device", "mode", "precision", "sparse"))
-        source = SourceOptions(**taken("root", "host", "sudo", "servers", "interval_s"), overrides=chosen)
+        chosen = choose(**taken("device", "mode", "precision", "sparse"), usual_precision=config().precision)
+        where = taken("root", "host", "sudo", "servers", "interval_s")
+        source = SourceOptions(**where, usual_interval_s=config().interval_s, overrides=chosen)
         return command(*args, source=source, **given)
 
     return gather
@@ -177,7 +214,8 @@ def appearance(command: Command) -> Command:
     def gather(*args: Any, theme: str | None, ascii_only: bool, **rest: Any) -> Any:
         from jettop.ui.launch import Appearance
 
-        return command(*args, appearance=Appearance(theme, ascii_only), **rest)
+        chosen = Appearance(theme, ascii_only or config().ascii, config().theme)
+        return command(*args, appearance=chosen, **rest)
 
     theme = click.option("--theme", type=click.Choice(THEMES), help="Colours; ansi uses the terminal's own.")
     ascii_only = click.option("--ascii", "ascii_only", is_flag=True, help="Draw with ASCII characters only.")

@@ -181,7 +181,7 @@ def roofline_command(
 ) -> None:
     """Place a timed kernel on the roofline: its share of the peak, and which roof holds it back."""
 
-    precision = precision or ("fp32" if fft else default_precision(point.device))
+    precision = precision or ("fp32" if fft else default_precision(point.device, options.config().precision))
     if fft and not (gemm or ops or moved):
         kernel = roofline.fft(fft, precision)
     elif gemm and not (fft or ops or moved):

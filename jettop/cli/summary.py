@@ -87,7 +87,8 @@ def _given(**words: Any) -> Given:
     from jettop.analysis.time_range import parse_moment
     from jettop.runtime.runs import Given
 
-    chosen = choose(*(words[name] for name in ("device", "mode", "precision", "sparse")))
+    named = {name: words[name] for name in ("device", "mode", "precision", "sparse")}
+    chosen = choose(**named, usual_precision=options.config().precision)
     first, last = (None if words[name] is None else parse_moment(words[name]) for name in ("first", "last"))
     return Given(
         SourceOptions(interval_s=words["interval_s"], overrides=chosen),

@@ -66,7 +66,7 @@ class Request:
 
 def run(request: Request, options: SourceOptions) -> tuple[RunReport, Ending]:
     """Whatever can be refused is refused before the command starts."""
-    options = replace(options, interval_s=options.interval_s or DEFAULT_INTERVAL_S)
+    options = replace(options, interval_s=options.sampling_s(DEFAULT_INTERVAL_S))
     source = open_board(options, work=False)
     output = Output(request.command) if is_benchmark(request.command) else None
     with ExitStack() as stack:
@@ -107,7 +107,7 @@ class CommandWork:
         self._chosen = next((name for name in PRECISIONS if name == options.overrides.precision), None)
         self._own: Report | None = None  # the latest report of the command itself
         self._problems: list[str] = []
-        self._reports = LocalReports(options.interval_s or DEFAULT_INTERVAL_S, ReportReader(self._label))
+        self._reports = LocalReports(options.sampling_s(), ReportReader(self._label))
         is_told = bool(request.items or output)
         urls = parse_urls(options.servers)
         if is_told and urls and options.servers:
@@ -115,7 +115,7 @@ class CommandWork:
         self._servers = Servers(
             ThisMachine(),
             [] if is_told else urls,
-            options.interval_s or DEFAULT_INTERVAL_S,
+            options.sampling_s(),
             self._label_served,
         )
         self._live = LiveWork(self._reports, self._servers)

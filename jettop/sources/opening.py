@@ -35,7 +35,11 @@ class SourceOptions:
     demo: str | None = None  # a scenario
     servers: tuple[str, ...] = ()  # what --server gave
     interval_s: float | None = None  # for a log, only if it has no timestamps
+    usual_interval_s: float | None = None  # for sampling only: it says nothing of how a log was taken
     overrides: Overrides = field(default_factory=Overrides)
+
+    def sampling_s(self, default_s: float = DEFAULT_INTERVAL_S) -> float:
+        return self.interval_s or self.usual_interval_s or default_s
 
 
 def open_source(options: SourceOptions) -> Source[Sample | Timeline]:
@@ -55,7 +59,7 @@ def open_source(options: SourceOptions) -> Source[Sample | Timeline]:
         from jettop.sources.demo.simulation import DemoSource
 
         config = configure(options.demo, options.overrides)
-        return DemoSource(config, options.interval_s or DEFAULT_INTERVAL_S)
+        return DemoSource(config, options.sampling_s())
     return open_board(options)
 
 
@@ -64,7 +68,7 @@ def open_board(options: SourceOptions, *, work: bool = True, power_only: bool = 
 
     A local board can be read without its `work`, or with `power_only`, which starts no process.
     """
-    interval_s = options.interval_s or DEFAULT_INTERVAL_S
+    interval_s = options.sampling_s()
     if options.host is None:
         if options.sudo:
             raise MisuseError(f"--sudo goes with --ssh; on the board itself, run {SUDO_JETTOP}")

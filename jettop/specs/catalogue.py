@@ -11,10 +11,14 @@ from jettop.specs.schema import Device, Mode
 _SUFFIXES = (".yaml", ".yml")
 
 
-def users_folder() -> Path:
+def config_folder() -> Path:
     from platformdirs import user_config_path
 
-    return user_config_path("jettop") / "devices"
+    return user_config_path("jettop")
+
+
+def users_folder() -> Path:
+    return config_folder() / "devices"
 
 
 def all_devices() -> tuple[Device, ...]:

@@ -1,15 +1,14 @@
 """Reads device files into validated `Device`s, filling in what each takes from the one it extends."""
 
-import re
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-import msgspec
 import yaml
 
 from jettop.model.errors import JettopError
 from jettop.model.units import PRECISIONS, printable
+from jettop.model.yaml_file import LOADER, read_yaml, validated
 from jettop.specs.schema import ENGINES, Architecture, Device, Sourced
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -19,9 +18,6 @@ SHIPPED = _PACKAGE / "devices" if (_PACKAGE / "devices").is_dir() else _PACKAGE.
 _OWN = ("name", "advertised", "recognise")  # these describe one module, and so are not passed on
 _CAPS = ("sm_count", "gpu_mhz", "emc_mhz", "dla_mhz")
 _RATES = {f"{engine}.{precision}" for engine in ENGINES for precision in PRECISIONS}
-_MAX_BYTES = 64 * 1024
-_MAX_DEPTH = 8
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # PyYAML may have been built without libyaml
 
 S = TypeVar("S", bound=Sourced)
 Fields = dict[str, Any]
@@ -42,7 +38,7 @@ def _shipped(kind: str) -> dict[str, Path]:
 
 @cache
 def _shipped_fields(path: Path) -> Fields:
-    return _extended(path, yaml.load(path.read_bytes(), _LOADER), path.parent.name)
+    return _extended(path, yaml.load(path.read_bytes(), LOADER), path.parent.name)
 
 
 @cache
@@ -110,10 +106,7 @@ def _device(path: Path, fields: Fields) -> Device:
 
 
 def _validated(kind: type[S], path: Path, fields: Fields, within: str = "") -> S:
-    try:
-        spec = msgspec.convert({"name": fields["id"], **fields}, kind)
-    except msgspec.ValidationError as error:
-        raise JettopError(f"{path}: {_reworded(str(error), within)}") from None
+    spec = validated(path, {"name": fields["id"], **fields}, kind, within)
     for figure in (*spec.derived, *spec.unverified):
         if figure not in kind.__struct_fields__ and figure not in _RATES:
             raise JettopError(
@@ -122,65 +115,8 @@ def _validated(kind: type[S], path: Path, fields: Fields, within: str = "") -> S
     return spec
 
 
-def _reworded(message: str, within: str) -> str:
-    problem, _, place = message.partition(" - at ")
-    problem = re.sub(r"^Object (contains )?", "", problem).replace("Invalid enum value", "Cannot be")
-    if re.fullmatch(r"Expected `(float|int)\b.*`, got `str`", problem):  # as YAML takes 1.3e3 to be
-        problem = "not a plain number; write it like 1300, with no exponent, unit or quotes"
-    field = (within + place.rpartition("$")[2].strip("`.")).rstrip(".")
-    return (f"`{field}`: " if field else "") + problem[0].lower() + problem[1:]
-
-
 def _users_fields(path: Path) -> Fields:
-    try:
-        with path.open("rb") as file:
-            text = file.read(_MAX_BYTES + 1)
-    except OSError as error:
-        raise JettopError(f"{path}: {error.strerror}") from None
-    if len(text) > _MAX_BYTES:
-        raise JettopError(f"{path} is over {_MAX_BYTES // 1024} KiB, too large for a device file")
-    try:
-        _refuse_tricks(text)
-        _refuse_repeats(yaml.compose(text, _LOADER))
-        fields = yaml.load(text, _LOADER)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise JettopError(f"{path}{line}: {error.problem}") from None
-    except (yaml.YAMLError, ValueError, OverflowError) as error:  # not text, or a date or number out of range
-        raise JettopError(f"{path} is not valid YAML: {str(error).splitlines()[0]}") from None
+    fields = read_yaml(path, "a device file")
     if not isinstance(fields, dict):
         raise JettopError(f"{path} is no device file: it needs fields such as `architecture: ampere`")
     return fields
-
-
-def _refuse_tricks(text: bytes) -> None:
-    """Aliases can loop or multiply, and deep nesting overflows the C parser's stack."""
-    depth = 0
-    for event in yaml.parse(text, _LOADER):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if isinstance(event, yaml.AliasEvent):
-            raise _fault(event, f"a device file may not refer to itself; write out *{event.anchor}")
-        if getattr(event, "tag", None):
-            raise _fault(event, "a device file takes plain values, without !tags")
-        if not getattr(event, "value", "").replace("\n", "").isprintable():
-            raise _fault(event, "this text has a character that cannot be printed")
-        if depth > _MAX_DEPTH:
-            raise _fault(event, "this is nested deeper than any field of a device file")
-
-
-def _refuse_repeats(node: yaml.Node | None) -> None:
-    """YAML would silently keep the last of two fields with one name."""
-    if isinstance(node, yaml.SequenceNode):
-        for item in node.value:
-            _refuse_repeats(item)
-    elif isinstance(node, yaml.MappingNode):
-        seen = set()
-        for key, value in node.value:
-            if str(key.value) in seen:
-                raise _fault(key, f"`{key.value}` is given twice")
-            seen.add(str(key.value))
-            _refuse_repeats(value)
-
-
-def _fault(place: Any, problem: str) -> yaml.MarkedYAMLError:
-    return yaml.MarkedYAMLError(problem=problem, problem_mark=place.start_mark)

@@ -15,6 +15,7 @@ class Overrides:
     mode: str | None = None
     precision: str | None = None
     sparse: bool | None = None
+    usual_precision: str | None = None  # for when neither `precision` nor a workload names one
 
 
 def choose(
@@ -22,9 +23,10 @@ def choose(
     mode: str | None = None,
     precision: str | None = None,
     sparse: bool = False,
+    usual_precision: str | None = None,
 ) -> Overrides:
     """From the words that users type."""
     chosen = None if device is None else find_device(os.fspath(device))
     if chosen and mode:
         find_mode(chosen, mode)  # a wrong name fails now, before any reading
-    return Overrides(chosen, mode, precision and precision.lower(), sparse or None)
+    return Overrides(chosen, mode, precision and precision.lower(), sparse or None, usual_precision)

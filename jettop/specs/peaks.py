@@ -142,5 +142,7 @@ def no_rate(
     return MisuseError(f"{device.name} has no known {kind}{precision} rate{where}; {remedy}")
 
 
-def default_precision(device: Device) -> str:
-    return "fp16" if gpu_peak(operating_point(device), "fp16") else "fp32"
+def default_precision(device: Device, usual: str | None = None) -> str:
+    """The user's `usual` one, if the module has it."""
+    point = operating_point(device)
+    return next((name for name in (usual, "fp16") if name and gpu_peak(point, name)), "fp32")

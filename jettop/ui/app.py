@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from textual.app import App
 from textual.screen import Screen
 
-from jettop.ui import THEMES, keys, settings, terminal
+from jettop.ui import THEMES, keys, terminal
 from jettop.ui.theme import Theme
 
 _EXIT_TIMEOUT_S = 3
@@ -31,6 +31,7 @@ class JettopApp(App[None]):
         feeds: Sequence[Callable[[], Awaitable[None]]] = (),
         *,
         theme: str | None = None,
+        usual_theme: str | None = None,
         ascii_only: bool = False,
     ) -> None:
         super().__init__(ansi_color=True)
@@ -39,8 +40,7 @@ class JettopApp(App[None]):
         self._feeds = feeds
         self.exit_messages: list[str] = []  # printed once the terminal is back
         # Rich would turn our greys into black on a terminal of 16 colours.
-        usual = settings.load().theme if self.console.color_system in ("256", "truecolor") else "ansi"
-        usual = usual if usual in THEMES else None
+        usual = usual_theme if self.console.color_system in ("256", "truecolor") else "ansi"
         self.ui_theme = Theme("mono" if self.no_color else theme or usual or "dark", ascii_only)
 
     def get_default_screen(self) -> Screen[None]:
@@ -88,5 +88,4 @@ class JettopApp(App[None]):
             return
         theme = THEMES[(THEMES.index(self.ui_theme.name) + 1) % len(THEMES)]
         self.ui_theme = Theme(theme, self.ui_theme.ascii_only)
-        settings.save(theme=theme)
         self.screen.refresh()

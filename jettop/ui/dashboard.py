@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
-from jettop.model import facts as fact
 from jettop.model.errors import JettopError
 from jettop.model.units import printable
 from jettop.runtime.session import Session
@@ -16,7 +15,7 @@ from jettop.specs.catalogue import all_devices
 from jettop.specs.overrides import Overrides
 from jettop.specs.peaks import gpu_precisions
 from jettop.specs.schema import Device
-from jettop.ui import keys, settings
+from jettop.ui import keys
 from jettop.ui.bars import LEAST_COLUMNS, LEAST_ROWS, Brief, Footer, Header, Seekbar
 from jettop.ui.draw.line import Line
 from jettop.ui.pages import PAGES
@@ -145,18 +144,7 @@ class Dashboard(SessionScreen):
         place = offered.index(setup.precision) + 1 if setup.precision in offered else 0
         precision = offered[place % len(offered)]
         self.session.prefer(precision)
-        settings.save(precision=precision)
         self.redraw()
-
-    def restore_precision(self) -> None:
-        """Go back to the precision picked in an earlier run, unless an option or a workload has set one."""
-        session, precision = self.session, settings.load().precision
-        setup = session.analyst.setup
-        reported = any(fact.WORKLOAD_PRECISION in facts for _, facts in session.timeline.fact_changes)
-        if not precision or precision == setup.precision or session.analyst.overrides.precision or reported:
-            return
-        if setup.spec and precision in gpu_precisions(setup.spec, setup.sparse):
-            session.prefer(precision)
 
     def action_sparse(self) -> None:
         setup, session = self.view.setup, self.session
@@ -168,16 +156,17 @@ class Dashboard(SessionScreen):
 
     def action_device(self) -> None:
         overrides, likely = self.session.analyst.overrides, self.view.setup.identity.candidates
+        detected = Overrides(usual_precision=overrides.usual_precision)
 
         def option(device: Device) -> tuple[Line, Overrides]:
             mark = "" if device not in likely else "chosen" if overrides.device else "fits the data"
             row = [(f"{printable(device.name):<26}", "text"), (sms_at(device), "dim"), (f"  {mark}", "gpu")]
             if (overrides.precision or "fp16") in gpu_precisions(device, bool(overrides.sparse)):
                 return row, replace(overrides, device=device, mode=None)
-            return row, Overrides(device)
+            return row, replace(detected, device=device)
 
         devices = [*likely, *(device for device in all_devices() if device not in likely)]
-        self._offer("Assume a device", [(_DETECT, Overrides()), *map(option, devices)], selected=1)
+        self._offer("Assume a device", [(_DETECT, detected), *map(option, devices)], selected=1)
 
     def action_mode(self) -> None:
         overrides, setup = self.session.analyst.overrides, self.view.setup

@@ -27,6 +27,7 @@ class Appearance:
 
     theme: str | None = None
     ascii_only: bool = False
+    usual_theme: str | None = None  # it gives way on a terminal that lacks the colours
 
 
 def show(
@@ -56,7 +57,6 @@ def show(
             player.seek(began_s)
             message = " ".join(notes)
         dashboard = Dashboard(session, player, message)
-        dashboard.restore_precision()
         await _run(dashboard, [session.follow], appearance)
 
     try:
@@ -83,7 +83,9 @@ async def _run(
 
     terminal.take_keyboard()
     ascii_only = appearance.ascii_only or terminal.lacks_unicode()
-    app = JettopApp(home, feeds, theme=appearance.theme, ascii_only=ascii_only)
+    app = JettopApp(
+        home, feeds, theme=appearance.theme, usual_theme=appearance.usual_theme, ascii_only=ascii_only
+    )
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         asyncio.get_running_loop().add_signal_handler(number, app.leave)
     await app.run_async()

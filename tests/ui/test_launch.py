@@ -133,22 +133,26 @@ def test_it_sends_only_the_colours_that_the_terminal_has(env, unwanted):
         assert not any(code in terminal.output for code in unwanted)
 
 
-def test_the_theme_and_precision_are_remembered(tmp_path):
-    with Terminal(f"echo '{OLD_TX2}' | jettop replay -") as terminal:
-        terminal.shows("FP16")
-        terminal.type("pptq")
-        terminal.status()
+def test_a_theme_and_precision_picked_by_key_last_until_exit(private_home):
+    for keys in ("pptq", "q"):
+        with Terminal(f"echo '{OLD_TX2}' | jettop replay -") as terminal:
+            terminal.shows("FP16")
+            assert terminal.screen.buffer[0][0].bg != "ffffff"
+            terminal.type(keys)
+            assert terminal.status() == 0
+    assert not list(private_home.iterdir())
+
+
+def test_the_config_file_sets_the_look_and_is_never_rewritten(config_file):
+    written = "# mine\ntheme: light\nascii: yes\nprecision: FP32\n"
+    config_file.write_text(written)
     with Terminal(f"echo '{OLD_TX2}' | jettop replay -") as terminal:
         terminal.shows("FP32")
         assert terminal.screen.buffer[0][0].bg == "ffffff"
-
-
-def test_under_sudo_nothing_is_left_in_the_home_folder(private_home):
-    with Terminal("jettop demo", SUDO_UID="1000") as terminal:
-        terminal.shows("Achieved")
+        assert bytes(terminal.output).isascii()
         terminal.type("ptq")
         assert terminal.status() == 0
-    assert not list(private_home.iterdir())
+    assert config_file.read_text() == written
 
 
 def test_keys_that_come_in_a_burst_close_only_the_dialog():

@@ -256,7 +256,8 @@ def configure(name: str | None, overrides: Overrides) -> SimConfig:
     if scenario is None:
         raise MisuseError(f"there is no demo called {name!r}; choose from {', '.join(SCENARIOS)}")
     device = overrides.device or find_device(_DEFAULT_DEVICE)
-    wanted, sparse = overrides.precision or default_precision(device), bool(overrides.sparse)
+    wanted = overrides.precision or default_precision(device, overrides.usual_precision)
+    sparse = bool(overrides.sparse)
     precision = next((name for name in PRECISIONS if name == wanted), None)
     if precision is None or (unit := gpu_unit(device, precision, sparse)) is None:
         raise no_rate(device, wanted, sparse, gpu_precisions(device, sparse))

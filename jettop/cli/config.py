@@ -1,0 +1,69 @@
+"""The user's defaults and groups of hosts, from config.yaml. jettop only ever reads that file."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from jettop.model.errors import JettopError, MisuseError
+from jettop.model.units import PRECISIONS, parse_interval
+from jettop.specs.catalogue import config_folder
+from jettop.ui import THEMES
+
+
+class Config(msgspec.Struct, frozen=True):
+    """The contents of config.yaml."""
+
+    theme: str | None = None
+    ascii: bool = False
+    interval: str | int | float | None = None
+    precision: str | None = None
+    groups: dict[str, list[str]] = {}
+
+    @property
+    def interval_s(self) -> float | None:
+        return None if self.interval is None else parse_interval(str(self.interval))
+
+    def hosts(self, names: Iterable[str]) -> list[str]:
+        """With each group's hosts in its place. Within itself, a group's name is that of a host."""
+        hosts, opened = list[str](), set[str]()
+        pending = [(name, frozenset[str]()) for name in names][::-1]
+        while pending:
+            name, within = pending.pop()
+            if name not in self.groups or name in within:
+                hosts.append(name)
+            elif name not in opened:
+                opened.add(name)
+                inside = within | {name}
+                pending += [(member, inside) for member in reversed(self.groups[name])]
+        return list(dict.fromkeys(hosts))
+
+
+def load() -> Config:
+    path = config_folder() / "config.yaml"
+    return _read(path) if os.path.isfile(path) else Config()
+
+
+def _read(path: Path) -> Config:
+    from jettop.model.yaml_file import read_yaml, validated
+
+    fields, known = read_yaml(path, "a config file"), ", ".join(Config.__struct_fields__)
+    if not isinstance(fields, dict | None):
+        raise JettopError(f"{path} needs lines such as `theme: light`; its fields are {known}")
+    fields = {name: value for name, value in (fields or {}).items() if value is not None}
+    if unknown := [name for name in fields if name not in Config.__struct_fields__]:
+        raise JettopError(f"{path}: there is no field `{unknown[0]}`; the fields are {known}")
+    for name, choices in (("theme", THEMES), ("precision", PRECISIONS)):
+        if name in fields:
+            fields[name] = str(fields[name]).lower()
+            if fields[name] not in choices:
+                raise JettopError(f"{path}: `{name}` takes {', '.join(choices)}, not {fields[name]!r}")
+    config = validated(path, fields, Config)
+    if empty := [name for name, hosts in config.groups.items() if not hosts]:
+        raise JettopError(f"{path}: the group `{empty[0]}` has no hosts")
+    try:
+        _ = config.interval_s
+    except MisuseError as error:
+        raise JettopError(f"{path}: `interval`: {error}") from None
+    return config
