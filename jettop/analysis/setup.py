@@ -32,6 +32,7 @@ class ShownWork(NamedTuple):
     uncounted: str = ""
     missed: str = ""
     unit: str = "items"
+    of_images: bool = False
 
     @property
     def group(self) -> tuple[str, str | None]:
@@ -92,6 +93,7 @@ def shown_work(facts: Facts, overrides: Overrides) -> ShownWork:
         facts.get(fact.WORKLOAD_UNCOUNTED, ""),
         facts.get(fact.WORKLOAD_MISSED, ""),
         facts.get(fact.WORKLOAD_UNIT, "items"),
+        fact.WORKLOAD_OF_IMAGES in facts,
     )
     if overrides.precision and (name := facts.get(fact.workload_in(overrides.precision))):
         others = fact.workload_label(lead.name, *lead.group)

@@ -355,6 +355,7 @@ def _gauge(
             listed(workload.uncounted),
             workload.missed or "",
             workload.unit,
+            workload.of_images,
         )
         if workload.bandwidth_gb_s is not None:
             means[BANDWIDTH] = round_float32(workload.bandwidth_gb_s)

@@ -120,6 +120,7 @@ def evaluate(work: WorkTable, timeline: Timeline, precision: str) -> WorkloadRes
         precision=first.precision or (precision if is_taken_as_gauged else None),
         engine=first.engine,
         unit=first.unit,
+        of_images=all(each.of_images for each in work.present),
         items=_rounded(items) if has_totals else None,
         ops=_rounded(ops) if has_totals else None,
         prompt_tokens=_rounded(prompt_tokens) if has_totals else None,

@@ -41,6 +41,7 @@ WORKLOAD_OWNER = "workload.owner"
 WORKLOAD_PRECISION = "workload.precision"
 WORKLOAD_ENGINE = "workload.engine"  # absent for the GPU
 WORKLOAD_UNIT = "workload.unit"  # absent for plain items
+WORKLOAD_OF_IMAGES = "workload.of_images"  # present where the items are known to be images
 WORKLOAD_SPARSE = "workload.sparse"
 WORKLOAD_PHASE = "workload.phase"
 WORKLOAD_UNCOUNTED = "workload.uncounted"  # what their operations leave out, which makes those a lower bound

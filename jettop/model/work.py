@@ -47,6 +47,7 @@ class Workload(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=True)
     weight_bits: float | None = None  # of a language model: the mean over the weights that a step reads
     latency_s: Latency | None = None  # where a benchmark states it
     notes: tuple[str, ...] = ()
+    of_images: bool = False  # its items are known to be images
 
     def facts(self) -> dict[str, str]:
         """How it shows in the samples during which it leads."""
@@ -55,6 +56,7 @@ class Workload(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=True)
             fact.WORKLOAD_PRECISION: self.precision,
             fact.WORKLOAD_ENGINE: self.engine != "gpu" and self.engine,
             fact.WORKLOAD_UNIT: self.unit != "items" and self.unit,
+            fact.WORKLOAD_OF_IMAGES: self.of_images and "yes",
             fact.WORKLOAD_SPARSE: self.sparse and "yes",
             fact.WORKLOAD_UNCOUNTED: listed(self.uncounted),
             fact.WORKLOAD_MISSED: self.missed,
@@ -103,6 +105,7 @@ class WorkloadResult(msgspec.Struct, frozen=True, kw_only=True):
     precision: str | None = None
     engine: Engine = "gpu"
     unit: ItemUnit = "items"
+    of_images: bool = False
     items: float | None = None
     ops: float | None = None
     prompt_tokens: float | None = None

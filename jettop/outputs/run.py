@@ -13,6 +13,7 @@ from jettop.model.units import MEBIBYTES, format_energy
 from jettop.outputs.json_text import indented
 from jettop.outputs.summary.text import render
 from jettop.outputs.summary.wording import Sentence
+from jettop.outputs.wording import energy_each_words, noun
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,8 @@ def to_text(report: RunReport) -> Text:
 def _lines(report: RunReport) -> Iterator[Sentence]:
     summary = report.summary
     if report.idle_w is not None and (above_j := report.above_idle_j) is not None:
-        per_item_j = report.above_idle_per_item_j
-        each = "" if per_item_j is None else f", {format_energy(per_item_j)} an item"
+        per_item_j, work = report.above_idle_per_item_j, summary.workload
+        each = f", {energy_each_words(per_item_j, noun(work))}" if work and per_item_j is not None else ""
         idle = summary.format(TOTAL, report.idle_w)
         yield Sentence("Idle", f"{idle}; above idle {format_energy(above_j)}{each}")
     peaks = [

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 from jettop.analysis.gauge import Gauge
-from jettop.analysis.setup import Setup
+from jettop.analysis.setup import Setup, ShownWork
 from jettop.model.metrics import BANDWIDTH, ITEMS_PER_S, PARTIAL, TOTAL
 from jettop.model.units import counted, format_energy, format_share
+from jettop.model.work import WorkloadResult
 
 HEADLINE_ORIGINS = {"flops.measured": "measured", "flops.busy": "from busy time"}
 CUT_SHORT = "compressed data is cut short, and was read as far as it goes"
@@ -41,25 +42,31 @@ def unit_words(setup: Setup) -> str:
     return f"{setup.precision.upper()}{engine}, {'sparse' if setup.sparse else 'dense'}{doubt}"
 
 
-def rate_words(per_s: float, unit: str) -> str:
-    """`533.6 items/s`"""
-    return f"{per_s:,.{1 if per_s >= 10 else 3}f} {unit}/s"
+def noun(*works: ShownWork | WorkloadResult) -> str:
+    """What they all count: `image`, `token`, or else `item`."""
+    nouns = {"token" if work.unit == "tokens" else "image" if work.of_images else "item" for work in works}
+    return nouns.pop() if len(nouns) == 1 else "item"
 
 
-def energy_each_words(joules: float, unit: str, partial_power: bool = False, missed: bool = False) -> str:
+def rate_words(per_s: float, noun: str) -> str:
+    """`533.6 images/s`"""
+    return f"{per_s:,.{1 if per_s >= 10 else 3}f} {noun}s/s"
+
+
+def energy_each_words(joules: float, noun: str, partial_power: bool = False, missed: bool = False) -> str:
     """`2.10 J a token`. Power that leaves rails out makes it too low, and missed requests too high."""
     sign = ("", "≥ ", "≤ ", "~ ")[partial_power + 2 * missed]
-    return f"{sign}{format_energy(joules)} {'a token' if unit == 'tokens' else 'an item'}"
+    return f"{sign}{format_energy(joules)} {'a' if noun == 'token' else 'an'} {noun}"
 
 
 def pace_words(gauge: Gauge, readings: Mapping[str, float]) -> list[str]:
     """A moment's rate of work and the energy for each, as far as they are known."""
     if (per_s := readings.get(ITEMS_PER_S)) is None:
         return []
-    unit, missed = gauge.work.unit, bool(gauge.work.missed)
-    words = ["≥ " * missed + rate_words(per_s, unit)]
+    each, missed = noun(gauge.work), bool(gauge.work.missed)
+    words = ["≥ " * missed + rate_words(per_s, each)]
     if per_s and TOTAL in readings:
-        words.append(energy_each_words(readings[TOTAL] / per_s, unit, bool(readings.get(PARTIAL)), missed))
+        words.append(energy_each_words(readings[TOTAL] / per_s, each, bool(readings.get(PARTIAL)), missed))
     return words
 
 

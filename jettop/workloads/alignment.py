@@ -60,6 +60,7 @@ def as_work(timeline: Timeline, benchmark: Benchmark, precision: str | None) -> 
             rank=0 if test == lead else 1 + test,
             timed=interval is not None,
             weight_bits=result.weight_bits,
+            of_images=result.of_images,
             latency_s=result.latency_s,
             notes=(*notes, *_notes(result, interval, stated)),
         )

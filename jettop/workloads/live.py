@@ -72,6 +72,7 @@ class LiveWork:
         texts = {
             **lead[0].work.workload.facts(),
             fact.WORKLOAD_NAME: _names(lead),
+            fact.WORKLOAD_OF_IMAGES: "yes" * all(seen.work.workload.of_images for seen in lead),
             fact.WORKLOAD_OWNER: listed(sorted(seen.owner for seen in lead)),
             fact.WORKLOAD_PHASE: listed(sorted(seen.phase or "" for seen in lead)),
             fact.WORKLOAD_UNCOUNTED: listed(_uncounted(lead, sightings)),

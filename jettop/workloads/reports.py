@@ -59,6 +59,7 @@ class Report(msgspec.Struct, frozen=True):
     precision: Precision | None = None
     engine: Engine = "gpu"
     unit: ItemUnit = "items"
+    of_images: bool = False
     uncounted: tuple[str, ...] = ()
     found: bool = False  # by the probe, so that it runs only while it is being called
     began_s: Seconds | None = None  # when its work began, as against loading; the second call tells
@@ -201,7 +202,7 @@ class ReportReader:
             return None
         name, *uncounted = (printable(text[:MAX_TEXT]) for text in (report.name, *report.uncounted[:8]))
         labels = report.precision, report.engine, report.unit
-        workload = Workload(name, *labels, rank=rank, uncounted=tuple(uncounted))
+        workload = Workload(name, *labels, rank=rank, uncounted=tuple(uncounted), of_images=report.of_images)
         waited_s = 0.0 if self._looked_at is None else now - self._looked_at
         work = tracker.follow(report, workload, now - tracker.origin, waited_s)
         if work is None or any(

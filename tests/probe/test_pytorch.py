@@ -100,6 +100,26 @@ def test_counts_equal_those_made_by_hand(python):
         assert counted == [(2 * items, 2 * 2 * multiply_adds, [])], case
 
 
+def test_images_are_told_by_the_shape(python):
+    python.needs("torch")
+    ran = python.run("""
+        import torch
+        from torch import nn
+
+        for name, layer, given in [
+            ("Batch", nn.Conv2d(3, 2, 3), (2, 3, 16, 16)),
+            ("One", nn.Conv2d(3, 2, 3), (3, 16, 16)),
+            ("Sound", nn.Conv2d(1, 2, 3), (2, 1, 16, 16)),
+            ("Sequences", nn.Linear(16, 2), (3, 16, 16)),
+        ]:
+            model = type(name, (nn.Sequential,), {})(layer)
+            for _ in range(3):
+                model(torch.ones(given)).sum().backward()
+    """)
+    told = {report["name"]: report["of_images"] for report in ran.reports}
+    assert told == {"Batch": True, "One": True, "Sound": False, "Sequences": False}
+
+
 @pytest.mark.parametrize(
     ("case", "name", "published"),
     [("resnet18", "ResNet", 1.814e9), ("vit", "VisionTransformer", 1.26e9)],  # torchvision's; DeiT-Ti's

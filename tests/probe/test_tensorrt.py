@@ -129,6 +129,19 @@ def test_an_implicit_batch_comes_from_the_call(run, version):
     assert counts(run(source, version)) == {"net": (321, 321 * ROW_OPS)}
 
 
+def test_items_are_images_while_every_call_has_their_shape(run):
+    source = """
+        load("photos.engine", {"x": [2, 3, 32, 32]}).execute_v2([])
+        load("rows.engine").execute_v2([])
+        context = load("both.engine", {"x": [2, -1, 32, 32]})
+        for channels in 3, 5, 3:
+            context.set_input_shape("x", (2, channels, 32, 32))
+            context.execute_v2([])
+    """
+    told = {report["name"]: report["of_images"] for report in run(source).reports}
+    assert told == {"photos": True, "rows": False, "both": False}
+
+
 def test_an_engine_is_named_by_the_file_that_its_bytes_came_from(run):
     source = """
         import io, mmap

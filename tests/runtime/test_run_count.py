@@ -103,6 +103,18 @@ for _ in range(60):
     assert 0 < sorted(rates)[len(rates) // 2] < 1000
 
 
+def test_images_keep_their_word_through_a_recording(count, jettop, tmp_path):
+    text, report = count("""
+for _ in range(10):
+    started = time.monotonic()
+    time.sleep(0.02)
+    record("seer", Cost.of(2, {Place("gpu", "fp16"): 2e9})._replace(of_images=True), started)
+""")
+    assert (report["workload"]["unit"], report["workload"]["of_images"]) == ("items", True)
+    for said in text, " ".join(jettop("summary", tmp_path / "run.jettop").stdout.split()):
+        assert all(words in said for words in ("images/s", "an image", "20 images of 1.00 G operations"))
+
+
 def test_a_model_that_gives_only_items_has_no_precision_and_the_reason(count):
     text, report = count(
         'record("net", Cost.unknown(4, Place("gpu", None), "torch.compile"), time.monotonic())'

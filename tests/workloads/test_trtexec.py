@@ -67,6 +67,22 @@ def test_batch(changes, batch):
 
 
 @pytest.mark.parametrize(
+    ("shape", "scores", "of_images"),
+    [
+        ("2x3x64x64", "2x10", True),
+        ("2x64x48x3", "2x10", True),
+        ("3x64x64", "10", True),  # with an implicit batch
+        ("3x64x64", "3x10", False),  # three sequences
+        ("2x1x80x300", "2x10", False),  # a spectrogram
+        ("2x3x4x4", "2x10", False),
+        ("2x3x16x64x64", "2x10", False),  # clips
+    ],
+)
+def test_images_are_told_by_the_shape(shape, scores, of_images):
+    assert parse(trtexec(shape=shape, scores=scores))[0].of_images is of_images
+
+
+@pytest.mark.parametrize(
     ("settings", "qps", "items_per_s", "note"),
     [
         (["Batch: Explicit"], 0, 125, "does not state the batch"),

@@ -9,6 +9,7 @@ from jettop.model import units
 from jettop.model.metrics import ITEMS_PER_S, PEAKS, describe, in_order
 from jettop.outputs.summary.statistics import is_headline, label_of
 from jettop.outputs.summary.wording import energy_figure
+from jettop.outputs.wording import noun
 
 Read = Callable[[Summary], float | None]
 Write = Callable[[Summary, float], str]
@@ -63,10 +64,13 @@ def _totals(summaries: Sequence[Summary]) -> Iterator[ComparedRow]:
     def of_workload(field: str) -> Read:
         return lambda each: getattr(each.workload, field, None)
 
+    counts = noun(*(each.workload for each in summaries if each.workload))
     yield _row(summaries, "Duration", lambda each: each.duration_s, lambda _, s: units.format_duration(s))
     yield _row(summaries, "Energy", lambda each: getattr(each.energy, "joules", None), energy_figure)
-    yield _row(summaries, "Items", of_workload("items_per_s"), lambda _, rate: f"{rate:,.1f}/s")
-    yield _row(summaries, "Energy per item", of_workload("energy_per_item_j"), energy_figure)
+    yield _row(
+        summaries, f"{counts.capitalize()}s", of_workload("items_per_s"), lambda _, rate: f"{rate:,.1f}/s"
+    )
+    yield _row(summaries, f"Energy per {counts}", of_workload("energy_per_item_j"), energy_figure)
     yield _row(summaries, "Events", lambda each: len(each.events), lambda _, n: f"{n:,.0f}", units.COUNT)
 
 

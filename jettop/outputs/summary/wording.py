@@ -25,6 +25,7 @@ from jettop.model.work import WorkloadResult
 from jettop.outputs.wording import (
     device_words,
     energy_each_words,
+    noun,
     peak_device_words,
     rate_words,
     skipped_words,
@@ -129,14 +130,14 @@ def _workload(workload: WorkloadResult, summary: Summary) -> str:
     # Of a model whose items are in another precision, or of a prompt that led to no token.
     is_a_part = not workload.items_per_s and workload.ops_per_s
     if workload.items_per_s is not None and not is_a_part:
-        parts.append(at_least + rate_words(workload.items_per_s, workload.unit))
+        parts.append(at_least + rate_words(workload.items_per_s, noun(workload)))
     if workload.ops_per_s is not None:
         rate = format_rate(workload.ops_per_s, workload.precision or summary.precision)
         parts.append("at least " * workload.at_least + rate)
     if workload.bandwidth_gb_s is not None:
         parts.append(f"{at_least}{three_digits(workload.bandwidth_gb_s)} GB/s")
     if (joules := workload.energy_per_item_j) is not None:
-        parts.append(energy_each_words(joules, workload.unit, summary.partial_power, bool(at_least)))
+        parts.append(energy_each_words(joules, noun(workload), summary.partial_power, bool(at_least)))
     text = ", ".join(parts)
     if workload.duration_s:
         text += f" over {format_duration(workload.duration_s)}"
@@ -147,7 +148,7 @@ def _workload(workload: WorkloadResult, summary: Summary) -> str:
     if workload.engine != "gpu":
         text += f", on the {workload.engine.upper()}"
     if workload.items:
-        text += f"; {at_least}{counted(workload.items, workload.unit.removesuffix('s'))}"
+        text += f"; {at_least}{counted(workload.items, noun(workload))}"
         if workload.prompt_tokens and workload.prompt_tokens != workload.items:
             text += f", {counted(workload.prompt_tokens, 'prompt token')}"
         elif workload.ops:

@@ -86,8 +86,9 @@ class EngineCosts:
 
     def _count(self, shapes: tuple[_Shape, ...]) -> Cost:
         items, place = onnx_graph.batch_size(shapes), self.origin.place
+        of_images = onnx_graph.has_images(shapes)
         if self._models and not Costs.may_count():
-            return Cost.unknown(items, place, NEW_SHAPES)
+            return Cost.unknown(items, place, NEW_SHAPES)._replace(of_images=of_images)
         began = monotonic()
         cost = Cost.unknown(items, place, f"{self._label} ({self._lack})")
         for model in self._models:
@@ -101,5 +102,6 @@ class EngineCosts:
                 place = Place(place.engine, mostly)
             cost = Cost(items, ((place, sum(count.ops.values()) or None),), tuple(sorted(count.uncounted)))
             break
+        cost = cost._replace(of_images=of_images)
         self._costs.keep(shapes, cost, monotonic() - began)
         return cost

@@ -18,8 +18,17 @@ class FoundModel(Reporter):
     _patience_s = 0.25  # so that few calls pay for a write
     _began_s: float | None
 
-    def __init__(self, name: str, precision: str | None, engine: str, unit: str, started: float) -> None:
+    def __init__(
+        self,
+        name: str,
+        precision: str | None,
+        engine: str,
+        unit: str,
+        started: float,
+        of_images: bool = False,
+    ) -> None:
         self.uncounted: list[str] = []
+        self.of_images = of_images
         self._unit, self._first_started = unit, started
         super().__init__(name, None, precision, engine)
 
@@ -42,6 +51,10 @@ class FoundModel(Reporter):
                 self.uncounted.append(thing)
                 self._describe()
 
+    def took_other_items(self) -> None:
+        self.of_images = False
+        self._describe()
+
     def _reset(self) -> None:
         super()._reset()
         if not self._more:  # else this is a forked child, which begins now
@@ -52,4 +65,4 @@ class FoundModel(Reporter):
     def _describe(self) -> None:
         uncounted = list(map(short_text, self.uncounted))
         keys = {"found": True, "unit": self._unit, "began_s": self._began_s, "uncounted": uncounted}
-        self._more = json.dumps(keys)[1:-1] + ","
+        self._more = json.dumps({**keys, "of_images": self.of_images})[1:-1] + ","

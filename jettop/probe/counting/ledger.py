@@ -39,6 +39,7 @@ class Cost(NamedTuple):
     ops: tuple[tuple[Place, float | None], ...]
     uncounted: tuple[str, ...] = ()  # short names of what was left out
     unit: ItemUnit = "items"
+    of_images: bool = False
 
     @classmethod
     def of(
@@ -85,7 +86,9 @@ def record(name: str, cost: Cost, started: float) -> None:
         return
     items = cost.items
     for place, ops in cost.ops:
-        report = _reports.get((name, place, cost.unit)) or _open(name, place, cost.unit, started)
+        report = _reports.get((name, place, cost.unit)) or _open(name, place, cost, started)
+        if report.of_images and items and not cost.of_images:
+            report.took_other_items()
         if cost.uncounted:
             report.could_not_count(cost.uncounted)
         report.called(items, ops, started)
@@ -154,11 +157,13 @@ def _is_from_a_signal(error: BaseException) -> bool:
     return any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__))
 
 
-def _open(name: str, place: Place, unit: ItemUnit, started: float) -> FoundModel:
+def _open(name: str, place: Place, cost: Cost, started: float) -> FoundModel:
     with _lock:
-        key = name if len(_reports) < MAX_REPORTS else "others", place, unit
+        key = name if len(_reports) < MAX_REPORTS else "others", place, cost.unit
         if key not in _reports:
-            _reports[key] = FoundModel(key[0], place.precision, place.engine, unit, started)
+            _reports[key] = FoundModel(
+                key[0], place.precision, place.engine, cost.unit, started, cost.of_images
+            )
             _reports[key].could_not_count(_uncounted)
             if _notice:
                 _notice.close()

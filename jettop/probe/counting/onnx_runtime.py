@@ -153,9 +153,10 @@ class _SessionCosts:
 
     def _count(self, key: Hashable, shapes: tuple[_Shape | None, ...], numbers: dict[str, int]) -> Cost:
         given = {name: shape for name, shape in zip(self._inputs, shapes) if shape is not None}
-        items = onnx_graph.batch_size(given.values())
+        items, of_images = onnx_graph.batch_size(given.values()), onnx_graph.has_images(given.values())
         if self._model and not Costs.may_count():
-            return self._provider.cost(items, onnx_graph.Count({}, (NEW_SHAPES,)))
+            count = onnx_graph.Count({}, (NEW_SHAPES,))
+            return self._provider.cost(items, count)._replace(of_images=of_images)
         began = monotonic()
         count = onnx_graph.Count({}, (f"{self._label} (not readable as ONNX)",))
         if self._model:
@@ -163,6 +164,6 @@ class _SessionCosts:
                 count = self._model.count(given, numbers)
             except ValueError:
                 count = onnx_graph.Count({}, (f"{self._label} (its inputs do not fit)",))
-        cost = self._provider.cost(items, count)
+        cost = self._provider.cost(items, count)._replace(of_images=of_images)
         self._costs.keep(key, cost, monotonic() - began)
         return cost

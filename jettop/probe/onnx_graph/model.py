@@ -7,7 +7,7 @@ import os
 import stat
 from typing import Any, Iterable, Mapping, NamedTuple, Sequence
 
-from ..labels import Precision
+from ..labels import Precision, is_images
 from .graph import Graph, Tensor, is_shape, read_model
 from .protobuf import DAMAGE
 from .walk import Walk
@@ -36,6 +36,11 @@ def load(source: str | os.PathLike[str] | bytes) -> Model:
 def batch_size(shapes: Iterable[Sequence[int]]) -> int:
     """The items in one run: the first dimension of the first input that has several."""
     return next((shape[0] for shape in shapes if len(shape) > 1), 1)
+
+
+def has_images(shapes: Iterable[Sequence[int]]) -> bool:
+    """Whether that same input holds images."""
+    return is_images(next((shape for shape in shapes if len(shape) > 1), ()))
 
 
 def _parse(data: Any) -> Model:

@@ -202,7 +202,7 @@ class SimConfig:
     @cached_property
     def workload(self) -> Workload:
         if self.scenario.ops_per_item:
-            return Workload(self.scenario.workload, self.precision)
+            return Workload(self.scenario.workload, self.precision, of_images=True)
         return Workload(self.model.name, self.precision, unit="tokens", weight_bits=self.model.weight_bits)
 
     def gpu_mib(self, phase: Phase) -> float:

@@ -7,7 +7,7 @@ from jettop.analysis.verdict import WINDOW_S
 from jettop.model import facts as fact
 from jettop.model.metrics import ITEMS_PER_S, PROMPT_TOKENS_PER_S
 from jettop.model.units import format_rate, printable, rate_symbol, si_prefix, three_digits
-from jettop.outputs.wording import bandwidth_words, pace_words, unit_words
+from jettop.outputs.wording import bandwidth_words, noun, pace_words, unit_words
 from jettop.ui import keys
 from jettop.ui.draw.chart import round_ceiling, tall
 from jettop.ui.draw.line import Card, Line, beside, first_fitting, fit, joined, length, spread, wrapped
@@ -46,7 +46,7 @@ def history(view: ViewState, width: int, height: int) -> Card:
     columns, work = view.timeline.columns, view.gauge.work
     in_tokens = work.unit == "tokens" if work.name else PROMPT_TOKENS_PER_S in columns
     if ITEMS_PER_S in columns and (in_tokens or "flops.measured" not in columns):
-        title, unit = ("Generated", "tokens/s") if in_tokens else ("Finished", "items/s")
+        title, unit = ("Generated", "tokens/s") if in_tokens else ("Finished", f"{noun(work)}s/s")
         top = ceiling(view, ITEMS_PER_S)
         size, unit = _scaled(top, unit)
         card = Card(title, "gpu", [], subtitle=[(unit, "text")])
@@ -115,7 +115,7 @@ def _figure(view: ViewState) -> _Figure | None:
         return _Figure(digits, unit, gauge.at_least)
     if rate is not None:
         prompt_rate = _prompt_rate(view)
-        rate, unit = prompt_rate or rate, f"{'prompt ' * bool(prompt_rate)}{gauge.work.unit}/s"
+        rate, unit = prompt_rate or rate, f"{'prompt ' * bool(prompt_rate)}{noun(gauge.work)}s/s"
         size, unit = _scaled(rate, unit)
         return _Figure(three_digits(rate / size), unit, bool(gauge.work.missed))
     load = view.get("gpu.load_pct")

@@ -45,6 +45,7 @@ class Result:
     sparse: bool = False
     engine: Engine = "gpu"
     unit: ItemUnit = "items"
+    of_images: bool = False
     sm_count: int | None = None
     latency_s: Latency | None = None
     prompt_share: float | None = None  # of the items, where they are tokens

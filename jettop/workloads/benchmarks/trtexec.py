@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from jettop.model.errors import JettopError
 from jettop.model.units import Precision, printable
 from jettop.model.work import Latency
+from jettop.probe.labels import is_images
 from jettop.workloads.benchmarks.result import Result, Section
 
 _BANNER = "&&&& RUNNING TensorRT.trtexec"
@@ -87,6 +88,7 @@ def _parse_run(text: str) -> Result | None:
         section=section,
         sparse=picked_sparse is not False,
         engine="dla" if on_dla else "gpu",
+        of_images=_has_images(text, batch),
         sm_count=int(sms) if sms else None,
         latency_s=_latency(text),
         notes=tuple(note for note, applies in notes.items() if applies),
@@ -114,18 +116,26 @@ def _batch(text: str) -> int | None:
     stated = _stated_batch(text)
     if stated and _setting("Format", text) in ("Caffe", "UFF"):
         return stated
-    first_input = (
+    if not (sizes := _first_input(text)):
+        return stated if stated > 1 else None
+    outputs = list(map(int, re.findall(r"[Oo]utput binding for .{1,200} with dimensions (\d{1,9})", text)))
+    carried_through = not outputs or sizes[0] in outputs  # not so where one image of 3x224x224 gives 1000
+    batched = len(sizes) > 3 or (len(sizes) > 1 and carried_through) or (len(sizes) == 2 and not stated)
+    return max(1, sizes[0] if batched else stated)
+
+
+def _first_input(text: str) -> list[int]:
+    shape = (
         _find(rf"[Ii]nput binding for .{{1,200}} with dimensions {_SHAPE}", text)
         or _find(rf"Input inference shape.{{0,200}}={_SHAPE}", text)
         or _find(_OVERRIDDEN_SHAPE, text)
     )
-    if not first_input:
-        return stated if stated > 1 else None
-    sizes = first_input.split("x")
-    outputs = re.findall(r"[Oo]utput binding for .{1,200} with dimensions (\d+)", text)
-    carried_through = not outputs or sizes[0] in outputs  # not so where one image of 3x224x224 gives 1000
-    batched = len(sizes) > 3 or (len(sizes) > 1 and carried_through) or (len(sizes) == 2 and not stated)
-    return max(1, int(sizes[0]) if batched else stated)
+    return list(map(int, shape.split("x"))) if shape else []
+
+
+def _has_images(text: str, batch: int | None) -> bool:
+    sizes = _first_input(text)
+    return is_images(sizes if sizes[:1] == [batch] else [1, *sizes])  # an implicit batch is no dimension
 
 
 def _precision(text: str, wanted_dla: bool) -> Precision | None:

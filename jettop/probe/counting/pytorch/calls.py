@@ -14,7 +14,7 @@ from .. import cuda_graphs, ledger
 from ..ledger import NEW_SHAPES, Cost, Costs, Place
 from . import backward
 from .counter import Counter
-from .inputs import batch_size, signature
+from .inputs import batch_size, has_images, signature
 from .models import has_weights, model_of, role_of
 from .placing import settings
 from .recounts import Tally
@@ -64,6 +64,7 @@ class _Call:
         self.known = self._recall()
         if not self.known:
             self.items = batch_size(module, args, kwargs)  # now, since the call may change its arguments
+            self.of_images = has_images(module, args, kwargs)
             if Costs.may_count() and not torch._C._are_functorch_transforms_active():
                 self.counter = Counter()
         self.started = monotonic()
@@ -142,7 +143,9 @@ class _Call:
             return generation.name, cost._replace(items=tokens, unit="tokens")
         role = role_of(self.module, self.caller)
         return role.name, cost._replace(
-            items=cost.items * role.has_items, uncounted=cost.uncounted + role.uncounted
+            items=cost.items * role.has_items,
+            uncounted=cost.uncounted + role.uncounted,
+            of_images=self.of_images,
         )
 
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import PackedSequence
 
+from ...labels import is_images
 from .models import layers_of
 
 _SCALARS = {bool, int, float, type(None), torch.dtype, torch.device}
@@ -53,6 +54,16 @@ def batch_size(module: Any, args: Any, kwargs: Any) -> int:
             return len(value)  # images, as torchvision's detectors take them
         return _size_of(batch, _first_layer(module))
     return 1
+
+
+def has_images(module: Any, args: Any, kwargs: Any) -> bool:
+    """Whether the tensor that gives the batch size holds images."""
+    tensors = (tensor for value in (*args, *kwargs.values()) for tensor in _tensors(value, _DEEPEST))
+    batch = next((tensor for tensor in tensors if tensor.dim()), None)
+    if batch is None or batch.is_nested:
+        return False
+    is_one = batch.dim() == 3 and isinstance(_first_layer(module), torch.nn.Conv2d)
+    return is_images((1, *batch.shape) if is_one else tuple(batch.shape))
 
 
 def _size_of(batch: Any, layer: Any) -> int:

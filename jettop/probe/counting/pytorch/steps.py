@@ -56,4 +56,4 @@ class Curve:
             return None  # the bend of a window may lie between them
         share, lows = (length - short) / (long - short), dict(low.ops)
         ops = [(at, n and n + (share - 1) * (n - (lows.get(at) or n))) for at, n in high.ops]
-        return Cost(high.items, tuple(ops), high.uncounted, high.unit)
+        return high._replace(ops=tuple(ops))
