@@ -1,13 +1,13 @@
-"""This machine's processes, disks and network interfaces, through psutil."""
+"""A machine's processes, disks and network interfaces. This one's come through psutil."""
 
 import socket
 import time
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import psutil
 
-_LONGEST_COMMAND = 400
+LONGEST_COMMAND = 400
 
 
 class Process(NamedTuple):
@@ -44,7 +44,7 @@ class Scanner:
         # Another name, or CPU time that ran backwards, is another program under the same number.
         if known is None or known.name != name or used_s < before_s or now <= then:
             process = psutil.Process(process.pid)
-            command = " ".join(process.cmdline())[:_LONGEST_COMMAND]
+            command = " ".join(process.cmdline())[:LONGEST_COMMAND]
             user, started = process.username(), process.create_time()
             return Process(process.pid, name, user, command, started, ram_mib=ram_mib), used_s, now
         return known._replace(cpu_pct=100 * (used_s - before_s) / (now - then), ram_mib=ram_mib), used_s, now
@@ -103,3 +103,29 @@ class Network:
                 received, sent = (now[0] - then[0]) / elapsed_s, (now[1] - then[1]) / elapsed_s
             found.append(Interface(name, address, received, sent))
         return found
+
+
+class Host(Protocol):
+    """What samples do not carry. A call blocks, may raise OSError, and gives rates since the one before."""
+
+    def processes(self) -> list[Process]: ...
+
+    def disks(self) -> list[Disk]: ...
+
+    def interfaces(self) -> list[Interface]: ...
+
+
+class ThisHost:
+    """The machine that jettop runs on."""
+
+    def __init__(self) -> None:
+        self._scanner, self._network = Scanner(), Network()
+
+    def processes(self) -> list[Process]:
+        return self._scanner.scan()
+
+    def disks(self) -> list[Disk]:
+        return disks()
+
+    def interfaces(self) -> list[Interface]:
+        return self._network.interfaces()

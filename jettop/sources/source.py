@@ -5,13 +5,16 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Generator, Sized
 from contextlib import closing, suppress
-from typing import Generic, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, Literal, Protocol, TypeVar
 
 from jettop.model.errors import JettopError
 from jettop.model.facts import UTC_OFFSET_S, Facts
 from jettop.model.sample import Break, Draft, Sample
 from jettop.model.sample import silence_limit_s as silence_limit_s
 from jettop.model.timeline import Timeline
+
+if TYPE_CHECKING:
+    from jettop.sources.host import Host
 
 Kind = Literal["board", "root", "capture", "remote", "pipe", "file", "demo"]
 Item = TypeVar("Item", bound=Sample | Timeline, covariant=True)
@@ -35,13 +38,19 @@ class Source(ABC, Generic[Item]):
 
     @property
     def is_this_machine(self) -> bool:
-        """Processes, NVML, tegrastats and controls belong to no other kind of source."""
+        """Signals, NVML and controls belong to no other kind of source."""
         return self.kind == "board"
 
     @property
     def slack_s(self) -> float:
         """How much longer than `silence_limit_s` it may be quiet, as over a slow link."""
         return 0.0
+
+    def host(self) -> "Host | None":
+        """A new reader of the processes and disks of the machine that is on show, where there is one."""
+        from jettop.sources.host import ThisHost
+
+        return ThisHost() if self.is_this_machine else None
 
     @abstractmethod
     def produce(self) -> Generator[Item, None, None]:

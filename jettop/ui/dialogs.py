@@ -25,10 +25,11 @@ _PROSE_WIDTH = 60
 _HELP_WIDTH = 74
 _WIDTH_FOR_TWO_COLUMNS = 72
 _GAUGE = (
+    "The gauge",
     "GR3D% is busy time, not an average over the GPU's cores. So peak × GR3D% is only a bound (≤), "
     "and real work is often a third of it. To measure it, start your program with jettop run --count, "
     "or use jettop.workload(...). The ladder shows what each step loses. A language model has a second "
-    "peak, the memory's bandwidth, and the nearer one binds."
+    "peak, the memory's bandwidth, and the nearer one binds.",
 )
 
 
@@ -198,11 +199,12 @@ class Prompt(Dialog[str]):
 
 
 class Help(Dialog[None]):
-    """A dialog that explains the gauge, and lists keys under their headings."""
+    """A dialog that explains a topic, given as a heading and a text, and lists keys under their headings."""
 
-    def __init__(self, sections: Mapping[str, Sequence[keys.Keys]]) -> None:
+    def __init__(self, sections: Mapping[str, Sequence[keys.Keys]], topic: tuple[str, str] = _GAUGE) -> None:
+        self._topic, text = topic
         self._sections = [_key_rows(heading, rows) for heading, rows in sections.items()]
-        super().__init__("Help", _GAUGE)
+        super().__init__("Help", text)
         self._width = _HELP_WIDTH
 
     def lines(self, width: int) -> list[Line]:
@@ -211,7 +213,7 @@ class Help(Dialog[None]):
         listed = (
             beside(left, last, width // 2 + 1) if left and width >= _WIDTH_FOR_TWO_COLUMNS else left + last
         )
-        return [[("The gauge", "gpu.title")], *super().lines(width), [], *listed]
+        return [[(self._topic, "gpu.title")], *super().lines(width), [], *listed]
 
 
 def _key_rows(heading: str, rows: Sequence[keys.Keys]) -> list[Line]:

@@ -180,6 +180,32 @@ entries() {
     done
 }
 
+# process_usage: the uptime, the page size, and PID (NAME) USER_TICKS SYSTEM_TICKS START PAGES for each process.
+process_usage() {
+    grep -h -m 1 -e '^[0-9.]* [0-9.]*$' -e '^KernelPageSize' /proc/uptime /proc/self/smaps
+    $within 2 grep -ash '' /proc/[0-9]*/stat |
+        sed -nE 's/\)( [^ )]+){11}( [0-9]+ [0-9]+)( [^ )]+){6}( [0-9]+) [0-9]+( [0-9]+) [^)]*$/)\2\4\5/p'
+}
+
+# described LENGTH PID...: the owner of each, and then its command line.
+described() {
+    length=$1 folders='' commands=''
+    shift
+    for pid; do
+        folders="$folders /proc/$pid" commands="$commands /proc/$pid/cmdline"
+    done
+    # shellcheck disable=SC2086
+    stat -c '%n %U' $folders
+    # shellcheck disable=SC2086
+    $within 2 grep -asH -m 64 '' $commands | tr '\000' ' ' | cut -c "1-$((length + 24))"
+}
+
+# Only devices are named, since a network's file system can hang. Snap packages are always full.
+disk_usage() {
+    # shellcheck disable=SC2046
+    $within 2 df -Pk / $(sed -n '/ squashfs /d; s|^\(/dev/[^ ]*\) .*|\1|p' /proc/mounts)
+}
+
 # Nothing stops BusyBox's wget from following a redirect.
 http_client() {
     if ! base64 -w 4 </dev/null; then

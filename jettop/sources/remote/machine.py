@@ -1,4 +1,4 @@
-"""Finds and reads a remote board's servers: the calls to board.sh, and its failures as they are locally."""
+"""Reaches a remote board's processes and servers: calls to board.sh, which fail as local ones do."""
 
 import errno
 import os
@@ -89,6 +89,13 @@ class RemoteMachine:
             raise OSError(_NO_CLIENT.get(self._client))
         words = f"by_{self._client.decode()}", url, f"{REPLY_S:g}", os.fsdecode(body or b"")
         return _reply(self._transfer(MAX_REPLY_BYTES + 1, *words))
+
+    def output_of(self, *words: str) -> bytes:
+        """Whatever its status, since of many files some are always gone."""
+        outcome = self._transfer(MAX_REPLY_BYTES, *words)
+        if not outcome.output:
+            raise outcome._replace(complaints=b"").failure("the board lacks a tool for it")
+        return outcome.output
 
     def _transfer(self, most_bytes: int, *words: str) -> _Outcome:
         if any("\0" in word or len(word) > _LONGEST_WORD for word in words):  # a server chooses some

@@ -4,6 +4,7 @@ from collections.abc import Generator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from jettop.model.sample import Sample
 from jettop.model.units import printable
@@ -17,6 +18,9 @@ from jettop.sources.source import LiveClock, Supplement
 from jettop.workloads.live import LiveWork
 from jettop.workloads.reports import ReportReader
 from jettop.workloads.servers.origin import Servers, parse_urls
+
+if TYPE_CHECKING:
+    from jettop.sources.host import Host
 
 _FIRST_RETRY_S = 0.5
 _LONGEST_RETRY_S = 8.0
@@ -61,6 +65,11 @@ class RemoteSource(BoardSource):
     @property
     def slack_s(self) -> float:
         return 0.0 if self.trouble else self._link.slack_s
+
+    def host(self) -> "Host":
+        from jettop.sources.remote.host import RemoteHost
+
+        return RemoteHost(lambda *words: self._machine.output_of(*words))
 
     def produce(self) -> Generator[Sample, None, None]:
         clock, started = LiveClock(self.interval_s), False

@@ -10,7 +10,7 @@ from textual.widget import Widget
 from jettop.control.kill import signal_process
 from jettop.model.errors import JettopError
 from jettop.model.units import MEBIBYTES, format_value, printable
-from jettop.sources.host import Process, Scanner
+from jettop.sources.host import Host, Process
 from jettop.sources.pool import in_background
 from jettop.ui import keys
 from jettop.ui.draw.line import Card, Line, fit, wrapped
@@ -36,7 +36,7 @@ _SIGNALS = {
 
 
 class ProcessList(Scroller, SessionWidget):
-    """The table of this machine's processes, or of another board's GPU users."""
+    """The table of a live board's processes, or else of the GPU's users."""
 
     BINDINGS = keys.bindings(keys.ORDER, keys.FILTER, keys.SIGNAL)
     selectable = True
@@ -44,6 +44,7 @@ class ProcessList(Scroller, SessionWidget):
     def __init__(self) -> None:
         super().__init__()
         self._scanned: list[Process] = []
+        self._why_no_scan = "The full list needs a live board, here or over ssh"
         self._shown: list[Process] = []
         self._order = "GPU"
         self._filter = ""
@@ -54,8 +55,9 @@ class ProcessList(Scroller, SessionWidget):
         return self.view.session.source.is_this_machine
 
     def on_mount(self) -> None:
-        if self._local:
-            self.run_worker(self._keep_scanning())
+        if host := self.view.session.source.host():
+            self._why_no_scan = ""
+            self.run_worker(self._keep_scanning(host))
 
     def contents(self, width: int) -> Contents:
         self._shown = shown = self._listed()
@@ -65,7 +67,7 @@ class ProcessList(Scroller, SessionWidget):
         )
         card = Card("Processes", "cpu", [self._headings()] if shown else [], subtitle=self._subtitle())
         card.note = keys.hints(keys.ORDER, keys.FILTER, *([keys.SIGNAL] if self._local else []))
-        if not self._local:
+        if self._why_no_scan:
             card.body = [*wrapped(self._why_only_gpu_users(), "dim", width), *card.body]
         elif self.view.needs_root("gpu_processes"):
             card.corner = [(f"GPU memory {self.view.why_missing('gpu_processes')}", "dim")]
@@ -112,10 +114,12 @@ class ProcessList(Scroller, SessionWidget):
         question = "Part of a command, user or PID. Leave it empty to show all."
         self.app.push_screen(Prompt("Filter", question, self._filter), use)
 
-    async def _keep_scanning(self) -> None:
-        scanner = Scanner()
+    async def _keep_scanning(self, host: Host) -> None:
         for wait_s in chain([_FIRST_SCAN_S], repeat(_SCAN_S)):
-            self._scanned = await in_background(scanner.scan)
+            try:
+                self._scanned, self._why_no_scan = await in_background(host.processes), ""
+            except OSError as error:
+                self._scanned, self._why_no_scan = [], f"The full list is missing: {error.strerror or error}"
             self.redraw()
             await asyncio.sleep(wait_s)
 
@@ -146,7 +150,7 @@ class ProcessList(Scroller, SessionWidget):
         found = "Only the GPU's users show"
         if not (self._shown or self._filter):
             found = f"GPU users: {gpu.why_no_users(self.view)}"
-        return f"{found}. The full list is for when jettop runs on the board itself."
+        return f"{found}. {self._why_no_scan}."
 
 
 def _row(process: Process) -> Line:

@@ -1,4 +1,4 @@
-"""The module, its software and its power modes; and on the board itself, disks and network."""
+"""The module, its software and its power modes; and of a live board, its disks and network."""
 
 import asyncio
 from contextlib import suppress
@@ -10,7 +10,6 @@ from jettop.model import facts as fact
 from jettop.model.errors import JettopError
 from jettop.model.units import counted, format_duration, format_si, printable
 from jettop.outputs.specs.wording import hardware
-from jettop.sources import host
 from jettop.sources.board.source import BoardSource
 from jettop.sources.host import Disk, Interface
 from jettop.sources.pool import in_background
@@ -25,6 +24,7 @@ from jettop.ui.view_state import ViewState
 from jettop.ui.widgets import Contents, Scroller
 
 _REFRESH_S = 2.0
+_REMOTE_REFRESH_S = 10.0  # each look starts processes on the board
 _LABEL = 14
 _WIDTH_FOR_TWO_COLUMNS = 110
 _LIBRARIES = ("CUDA", "cuDNN", "TensorRT")
@@ -79,12 +79,14 @@ class SystemSheet(Scroller, SessionWidget):
         with suppress(JettopError):
             self._extras.libraries = await in_background(board.inventory)
         self.redraw()
-        network = host.Network()
-        while board.is_this_machine:
-            fetched = await in_background(lambda: (host.disks(), network.interfaces()))
-            self._extras.disks, self._extras.interfaces = fetched
+        if not (host := board.host()):
+            return
+        while True:
+            with suppress(OSError):
+                fetched = await in_background(lambda: (host.disks(), host.interfaces()))
+                self._extras.disks, self._extras.interfaces = fetched
             self.redraw()
-            await asyncio.sleep(_REFRESH_S)
+            await asyncio.sleep(_REFRESH_S if board.is_this_machine else _REMOTE_REFRESH_S)
 
 
 def system_page() -> list[Widget]:

@@ -3,15 +3,18 @@ import os
 import random
 import shutil
 import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import psutil
 import pytest
 
 from jettop.sources.remote import machine as remote_machine
+from jettop.sources.remote.host import RemoteHost
 from jettop.sources.remote.link import Link
 from jettop.sources.remote.machine import RemoteMachine
 from jettop.workloads.servers.machine import StatusError
@@ -169,3 +172,33 @@ def test_a_slow_server_holds_up_no_frame(remote, root, server, watch):
     count = len(samples)
     until(lambda: len(samples) > count + 3)
     assert len(server.seen) == 1
+
+
+@pytest.mark.parametrize("busybox", [False, True])
+def test_processes_and_disks_are_those_that_psutil_finds(log_in, tmp_path, busybox):
+    host = RemoteHost(RemoteMachine(log_in("sed", "stat", "cut", "df", busybox=busybox)).output_of)
+    (tmp_path / "a) 1 (b").symlink_to(sys.executable)
+    program = "held = b'x' * (50 << 20); print(flush=True)\nwhile 1: pass"
+    with subprocess.Popen([tmp_path / "a) 1 (b", "-Sc", program, "last"], stdout=subprocess.PIPE) as child:
+        try:
+            child.stdout.readline()
+            assert {each.cpu_pct for each in host.processes()} == {None}
+            found = until(
+                lambda: [each for each in host.processes() if each.pid == child.pid and each.cpu_pct]
+            )
+            local = psutil.Process(child.pid)
+            assert (found[0].name, found[0].user) == ("a) 1 (b", local.username())
+            assert found[0].ram_mib == pytest.approx(local.memory_info().rss / 2**20, abs=1)
+            assert found[0].command.split() == " ".join(local.cmdline()).split()
+        finally:
+            child.kill()
+    root = host.disks()[0]
+    assert (root.mount, root.total_bytes) == ("/", psutil.disk_usage("/").total)
+    assert root.used_bytes == pytest.approx(psutil.disk_usage("/").used, rel=0.2)
+
+
+def test_a_board_without_the_tools_gives_no_empty_list(log_in):
+    host = RemoteHost(RemoteMachine(log_in()).output_of)
+    for read in (host.processes, host.disks):
+        with pytest.raises(OSError, match="lacks a tool"):
+            read()
