@@ -13,7 +13,7 @@ from textual.app import App
 from textual.screen import Screen
 from textual.strip import Strip
 
-from jettop.ui import THEMES, keys, settings
+from jettop.ui import THEMES, keys
 from jettop.ui.cells import Patch, pen_for
 from jettop.ui.driver import TerminalDriver
 from jettop.ui.theme import Theme
@@ -34,6 +34,7 @@ class JettopApp(App[None]):
         feeds: Sequence[Callable[[], Awaitable[None]]] = (),
         *,
         theme: str | None = None,
+        usual_theme: str | None = None,
         ascii_only: bool = False,
     ) -> None:
         super().__init__(TerminalDriver, ansi_color=True)
@@ -43,8 +44,7 @@ class JettopApp(App[None]):
         self._feeds = feeds
         self.exit_messages: list[str] = []  # printed once the terminal is back
         # Rich would turn our greys into black on a terminal of 16 colours.
-        usual = settings.load().theme if self.console.color_system in ("256", "truecolor") else "ansi"
-        usual = usual if usual in THEMES else None
+        usual = usual_theme if self.console.color_system in ("256", "truecolor") else "ansi"
         self.ui_theme = Theme("mono" if self.no_color else theme or usual or "dark", ascii_only)
 
     def get_default_screen(self) -> Screen[None]:
@@ -92,7 +92,6 @@ class JettopApp(App[None]):
             return
         theme = THEMES[(THEMES.index(self.ui_theme.name) + 1) % len(THEMES)]
         self.ui_theme = Theme(theme, self.ui_theme.ascii_only)
-        settings.save(theme=theme)
         self.screen.refresh()
 
 
