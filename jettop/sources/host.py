@@ -1,13 +1,18 @@
 """A machine's processes, disks and network interfaces. This one's come through psutil."""
 
+import os
 import socket
 import time
+from collections.abc import Hashable
 from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 import psutil
 
 LONGEST_COMMAND = 400
+
+_TICKS_PER_S = os.sysconf("SC_CLK_TCK")
+_PAGE_MIB = os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
 class Process(NamedTuple):
@@ -23,31 +28,55 @@ class Process(NamedTuple):
     gpu_mib: float | None = None
 
 
+class _Usage(NamedTuple):
+    identity: tuple[int, bytes, bytes]  # another name or start is another program under the same number
+    used_s: float
+    ram_mib: float
+    read_at: float
+
+
 class Scanner:
     """Lists the processes, and measures their CPU use from one scan to the next."""
 
     def __init__(self) -> None:
-        self._seen: dict[int, tuple[Process, float, float]] = {}  # with its CPU time, and when that was read
+        self._seen: dict[Hashable, tuple[Process, _Usage]] = {}
 
     def scan(self) -> list[Process]:
-        seen = {}
-        for process in psutil.process_iter():
-            with suppress(psutil.Error), process.oneshot():  # it may end at any moment
-                seen[process.pid] = self._read(process)
+        seen: dict[Hashable, tuple[Process, _Usage]] = {}
+        for pid in psutil.pids():
+            try:
+                usage = _usage(pid)
+                seen[usage.identity] = self._process(pid, usage), usage
+            except (OSError, psutil.Error):  # it may end at any moment
+                continue
         self._seen = seen
-        return [process for process, _, _ in seen.values()]
+        return [process for process, _ in seen.values()]
 
-    def _read(self, process: psutil.Process) -> tuple[Process, float, float]:
-        times, now = process.cpu_times(), time.monotonic()
-        used_s, ram_mib, name = times.user + times.system, process.memory_info().rss / 2**20, process.name()
-        known, before_s, then = self._seen.get(process.pid, (None, 0.0, now))
-        # Another name, or CPU time that ran backwards, is another program under the same number.
-        if known is None or known.name != name or used_s < before_s or now <= then:
-            process = psutil.Process(process.pid)
-            command = " ".join(process.cmdline())[:LONGEST_COMMAND]
-            user, started = process.username(), process.create_time()
-            return Process(process.pid, name, user, command, started, ram_mib=ram_mib), used_s, now
-        return known._replace(cpu_pct=100 * (used_s - before_s) / (now - then), ram_mib=ram_mib), used_s, now
+    def _process(self, pid: int, usage: _Usage) -> Process:
+        if usage.identity not in self._seen:
+            return _described(psutil.Process(pid), usage.ram_mib)
+        known, before = self._seen[usage.identity]
+        cpu_pct = 100 * (usage.used_s - before.used_s) / (usage.read_at - before.read_at)
+        return Process(pid, known.name, known.user, known.command, known.started, cpu_pct, usage.ram_mib)
+
+
+def _usage(pid: int) -> _Usage:
+    """One file has all that changes. Through psutil, the same figures cost three times as much."""
+    descriptor = os.open(f"/proc/{pid}/stat", os.O_RDONLY)
+    try:
+        name, _, rest = os.read(descriptor, 1024).rpartition(b") ")
+    finally:
+        os.close(descriptor)
+    fields = rest.split(maxsplit=22)  # the first is the third in proc(5)
+    user, system, started, pages = fields[11], fields[12], fields[19], fields[21]
+    used_s = (int(user) + int(system)) / _TICKS_PER_S
+    return _Usage((pid, name, started), used_s, int(pages) * _PAGE_MIB, time.monotonic())
+
+
+def _described(process: psutil.Process, ram_mib: float) -> Process:
+    with process.oneshot():
+        command, started = " ".join(process.cmdline())[:LONGEST_COMMAND], process.create_time()
+        return Process(process.pid, process.name(), process.username(), command, started, ram_mib=ram_mib)
 
 
 class Disk(NamedTuple):

@@ -3,13 +3,17 @@
 import signal
 import subprocess
 import sys
+from itertools import count
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from jettop.model.sample import GpuProcess, Sample
+from jettop.sources import host
 from jettop.sources.host import Scanner
 from tests.ui.harness import ORIN, Given, showing, story
+from tests.waiting import until
 
 
 @pytest.fixture
@@ -43,9 +47,34 @@ async def test_another_board_lists_none_of_our_processes_and_takes_no_orders():
 
 
 def test_a_process_that_ends_during_the_scan_is_left_out(sleeper, monkeypatch):
-    listed = [psutil.Process(sleeper.pid), psutil.Process()]
+    listed = [sleeper.pid, psutil.Process().pid]
     sleeper.kill()
     sleeper.wait()
-    monkeypatch.setattr(psutil, "process_iter", lambda: listed)
+    monkeypatch.setattr(psutil, "pids", lambda: listed)
     (survivor,) = Scanner().scan()
     assert (survivor.pid, survivor.cpu_pct) == (psutil.Process().pid, None)
+
+
+def test_a_scan_agrees_with_psutil_whatever_the_name(monkeypatch):
+    code = "open('/proc/self/comm', 'w').write('a) b (c'); print(flush=True)\nwhile True: pass"
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as child:
+        try:
+            child.stdout.readline()
+            process, scanner = psutil.Process(child.pid), Scanner()
+            monkeypatch.setattr(psutil, "pids", lambda: [child.pid])
+            monkeypatch.setattr(host, "time", SimpleNamespace(monotonic=count(step=2).__next__))
+
+            def scan():
+                process.suspend()
+                until(lambda: process.status() == psutil.STATUS_STOPPED)
+                return *scanner.scan(), sum(process.cpu_times()[:2])
+
+            _, before_s = scan()
+            process.resume()
+            until(lambda: sum(process.cpu_times()[:2]) > before_s + 0.02)
+            found, after_s = scan()
+            assert (found.name, found.started) == ("a) b (c", process.create_time())
+            assert found.cpu_pct == pytest.approx(100 * (after_s - before_s) / 2)
+            assert found.ram_mib == pytest.approx(process.memory_info().rss / 2**20, abs=2)
+        finally:
+            child.kill()
