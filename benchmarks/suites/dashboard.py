@@ -2,6 +2,7 @@
 
 import math
 import socket
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -10,14 +11,15 @@ from http.client import HTTPConnection
 
 import click
 
-from benchmarks.bench import JETTOP
+from benchmarks.bench import DRIVERS, JETTOP
 from benchmarks.tables import compared, comparison
 
 NEEDS_BOARD = True
 HAS_DATA = r"GR3D .*\d%"
 CPU, BYTES = "cpu_ms_per_s", "bytes_per_s"
-CPU_SHARE, MEMORY_SHARE, HEADLESS_SHARE = 1 / 5, 1 / 2, 1 / 10
-BYTES_LIMIT, ANSI_BYTES_LIMIT = 12_000, 8_000
+CPU_SHARE, HEADLESS_SHARE = 1 / 7, 1 / 10
+BYTES_LIMIT = 3_000
+_SLOWING_S = 4  # an idle GPU's load is read less often after 2 s
 _SCRAPE_S = 15
 
 
@@ -31,9 +33,8 @@ def run(bench):
             "jtop": partial(bench.rig.watch_jtop, bench.seconds),
             "record": watching("record", "run.jettop", ready="Recording to"),
             "serve": partial(_scraped, bench),
-            "ansi": watching("--theme", "ansi"),
+            "idle": partial(watch_idle, bench),
             "demo": watching("demo"),
-            "ansi demo": watching("demo", "--theme", "ansi"),
         }
     )
 
@@ -47,18 +48,31 @@ def run(bench):
         "the demo's are full, but it reads no board.",
         "jtop",
         [
-            row("CPU, overview", "ms/s", "overview", CPU, share=CPU_SHARE),
+            *overview_rows(results["overview"], results["jtop"], results["idle"]),
             row("CPU, demo with full charts", "ms/s", "demo", CPU, share=CPU_SHARE),
-            row("Resident memory", "MiB", "overview", "rss_mb", share=MEMORY_SHARE),
-            row("Launch to first frame with data", "s", "overview", "first_frame_s", share=1),
-            row("Bytes to the terminal", "B/s", "overview", BYTES, limit=BYTES_LIMIT),
             row("Bytes, demo with full charts", "B/s", "demo", BYTES, limit=BYTES_LIMIT),
-            row("Bytes, ANSI theme", "B/s", "ansi", BYTES, limit=ANSI_BYTES_LIMIT),
-            row("Bytes, ANSI demo with full charts", "B/s", "ansi demo", BYTES, limit=ANSI_BYTES_LIMIT),
             row("CPU, `record`", "ms/s", "record", CPU, share=HEADLESS_SHARE),
             row(f"CPU, `serve` scraped every {_SCRAPE_S} s", "ms/s", "serve", CPU, share=HEADLESS_SHARE),
         ],
     )
+
+
+def watch_idle(bench):
+    command = [sys.executable, DRIVERS / "idle.py", *JETTOP]
+    return bench.rig.watch(command, r"GR3D .* 0%", bench.seconds, warm_up_s=_SLOWING_S)
+
+
+def overview_rows(ours, jtop, idle):
+    def row(label, unit, figure, **goal):
+        return compared(label, unit, ours[figure], jtop[figure], **goal)
+
+    return [
+        row("CPU", "ms/s", CPU, share=CPU_SHARE),
+        row("Bytes to the terminal", "B/s", BYTES, limit=BYTES_LIMIT),
+        row("Launch to first frame with data", "s", "first_frame_s", share=0.8),
+        row("Resident memory", "MiB", "rss_mb", share=0.45),
+        compared("Wake-ups while the GPU is idle", "a second", idle["wakeups_per_s"], limit=5),
+    ]
 
 
 def _scraped(bench):

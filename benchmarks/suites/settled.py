@@ -3,8 +3,8 @@
 from functools import partial
 
 from benchmarks.bench import JETTOP
-from benchmarks.suites.dashboard import BYTES, BYTES_LIMIT, CPU, CPU_SHARE, HAS_DATA, MEMORY_SHARE
-from benchmarks.tables import compared, comparison
+from benchmarks.suites.dashboard import HAS_DATA, overview_rows, watch_idle
+from benchmarks.tables import comparison
 
 NEEDS_BOARD = True
 _FILLING_S = 105  # the widest chart at 120 columns holds 102 s
@@ -17,16 +17,13 @@ def run(bench):
                 bench.rig.watch, JETTOP, HAS_DATA, bench.seconds, warm_up_s=_FILLING_S
             ),
             "jtop": partial(bench.rig.watch_jtop, bench.seconds),
+            "idle": partial(watch_idle, bench),
         }
     )
-    ours, jtop = results.values()
     yield comparison(
         "Dashboard with full charts",
-        f"The overview of the fake board, watched for {bench.seconds} s from {_FILLING_S} s after launch.",
+        f"The overview of the fake board, watched for {bench.seconds} s from {_FILLING_S} s after launch. "
+        "Wake-ups are counted in a shorter run of their own.",
         "jtop",
-        [
-            compared("CPU", "ms/s", ours[CPU], jtop[CPU], share=CPU_SHARE),
-            compared("Resident memory", "MiB", ours["rss_mb"], jtop["rss_mb"], share=MEMORY_SHARE),
-            compared("Bytes to the terminal", "B/s", ours[BYTES], jtop[BYTES], limit=BYTES_LIMIT),
-        ],
+        overview_rows(*results.values()),
     )
