@@ -20,7 +20,6 @@ _ATTRIBUTES = {"bold": 1, "dim": 2, "italic": 3, "underline": 4, "reverse": 7}
 _ENDS = {1: 22, 2: 22, 3: 23, 4: 24, 7: 27}
 # A single cell between two that differ costs fewer bytes to send again than to step over.
 _stretches = re.compile("[^\0]+(?:\0[^\0]+)*").finditer
-_runs = re.compile(r"(.)\1*", re.DOTALL).finditer
 
 
 @cache
@@ -47,11 +46,12 @@ class Cells:
             for stretch in _stretches(self._replace(left, y, text, pens)):
                 start, stop = stretch.span()
                 codes.append(f"\x1b[{start - cursor}C" if cursor else f"\x1b[{y + 1};{left + start + 1}H")
-                for run in _runs(pens, start, stop):
-                    if (pen := run[1]) != held:
+                while start < stop:
+                    if (pen := pens[start]) != held:
                         codes.append(_change_pen(held, pen, self._colours))
-                        held = pen
-                    codes.append(text[run.start() : run.end()])
+                    end = stop - len(pens[start:stop].lstrip(pen))
+                    codes.append(text[start:end])
+                    start, held = end, pen
                 cursor = stop
         return "".join(codes)
 
