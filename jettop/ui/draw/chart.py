@@ -46,8 +46,9 @@ def area(values: Sequence[float], top: float, height: int, bottom: float = 0.0) 
     """Rows from the top down. Zero draws a baseline, and NaN draws nothing."""
     steps = height * 4
     scale = steps / (top - bottom)
+    first = bottom + 1 / scale
     levels = [
-        0 if value != value else steps if value >= top else max(1, round((value - bottom) * scale))
+        steps if value >= top else round((value - bottom) * scale) if value > first else int(value == value)
         for value in values
     ]
     stacks = map(_stack, levels[::2], levels[1::2], [height] * len(levels))

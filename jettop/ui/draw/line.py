@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
+from operator import itemgetter
 
 from rich.cells import cell_len, set_cell_size
 
@@ -18,9 +19,11 @@ has_unusual_widths = re.compile("[^ -~°-÷Σ–-›←-≥─-●⠀-⣿]").sea
 
 MARGIN = 4  # the border and one space, on each side
 
+_text_of = itemgetter(0)
+
 
 def length(line: Line) -> int:
-    text = "".join([text for text, _ in line])
+    text = "".join(map(_text_of, line))
     return cell_len(text) if has_unusual_widths(text) else len(text)
 
 
@@ -55,7 +58,10 @@ def spread(left: Line, right: Line, width: int) -> Line:
 
 def first_fitting(width: int, *choices: Line) -> Line:
     """The first wording that fits, or else the last."""
-    return next((line for line in choices if length(line) <= width), choices[-1])
+    for line in choices[:-1]:
+        if length(line) <= width:
+            return line
+    return choices[-1]
 
 
 def leading_parts(width: int, start: Line, parts: Sequence[Line]) -> Line:
@@ -90,7 +96,8 @@ def centred(text: str, width: int, height: int) -> list[Line]:
 def in_columns(cells: Sequence[Line], columns: int, cell_width: int, gutter: int = 2) -> list[Line]:
     """Cells laid down each column in turn."""
     rows = -(-len(cells) // columns)
-    return [joined((fit(cell, cell_width) for cell in cells[row::rows]), " " * gutter) for row in range(rows)]
+    fitted = [fit(cell, cell_width) for cell in cells]
+    return [joined(fitted[row::rows], " " * gutter) for row in range(rows)]
 
 
 def beside(left: Sequence[Line], right: Sequence[Line], left_width: int) -> list[Line]:
@@ -121,10 +128,11 @@ def framed(card: Card, width: int, height: int) -> list[Line]:
         title += [(" ", "text"), *card.subtitle]
     if (hidden := len(card.body) - max(0, height - 2)) > 0:
         card.scale = [(f"+{hidden} more", "dim")]
-    body = [*card.body, *([] for _ in range(height))][: max(0, height - 2)]
+    body = (card.body + [[]] * height)[: max(0, height - 2)]
+    left, right = ("│ ", card.edge), (" │", card.edge)
     return [
         _border("╭", title, card.corner, "╮", width, card.edge),
-        *([("│ ", card.edge), *line, FILL, (" │", card.edge)] for line in body),
+        *[[left, *line, FILL, right] for line in body],
         _border("╰", card.note, card.scale, "╯", width, card.edge),
     ]
 
