@@ -5,6 +5,7 @@ from __future__ import annotations
 from array import array
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator
+from itertools import filterfalse
 from math import isnan, nan
 from operator import itemgetter
 
@@ -134,9 +135,8 @@ class Timeline:
         return {row - start: clean for row, clean in self.endings.items() if start < row <= stop}
 
     def _add_columns(self, names: Iterable[str]) -> None:
-        for name in names:
-            if name not in self.columns:
-                self.columns[name] = _MISSING * len(self)
+        for name in filterfalse(self.columns.__contains__, names):
+            self.columns[name] = _MISSING * len(self)
 
     def _note_facts(self, row: int, facts: Facts) -> None:
         latest = self.fact_changes[-1][1] if self.fact_changes else None
