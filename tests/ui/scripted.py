@@ -29,20 +29,20 @@ async def main(seed, repaint):
     def add_sample():
         sample = next(samples)
         names = {name: chance.choice(NAMES) for name in (fact.POWER_MODE, fact.WORKLOAD_NAME, fact.JETPACK)}
-        session.add(replace(sample, facts={**sample.facts, **names}))
+        session.add(replace(sample, facts={**sample.facts, **chance.choice([names, {}])}))
         dashboard.redraw()
 
     def answer():
-        """Textual's own escape codes for the whole screen. The title marks this moment in the output."""
+        """Textual's own escape codes for the whole screen. The icon name marks this moment in the output."""
         visible_screen_stack.set(app._background_screens)
         strips = [[strip] for strip in app.screen._compositor.render_strips()]
         repaint.write_text(LayoutUpdate(strips, app.size.region).render_segments(app.console), "utf-8")
-        app._driver.write(f"\x1b]2;{next(numbers)}\x07")
+        app._driver.write(f"\x1b]1;{next(numbers)}\x07")
 
     async def listen():
         for number, action in ((signal.SIGUSR1, add_sample), (signal.SIGUSR2, answer)):
             asyncio.get_running_loop().add_signal_handler(number, action)
-        app._driver.write("\x1b]2;0\x07")
+        app._driver.write("\x1b]1;0\x07")
 
     app = JettopApp(dashboard, [listen])
     await app.run_async()

@@ -33,7 +33,7 @@ class Story:
 
     def __init__(self, terminal, chance, repaint):
         self.terminal, self.chance, self.repaint = terminal, chance, repaint
-        terminal.until(lambda: terminal.screen.title == "0")
+        terminal.until(lambda: terminal.screen.icon_name == "0")
         self.process = psutil.Process(terminal.process.pid)
 
     def sample(self):
@@ -71,9 +71,9 @@ class Story:
         """A frame may be on its way, so this asks until they agree. Asking repairs no cell."""
         screen, wrong = self.terminal.screen, []
         for _ in tries(lambda: f"{self.terminal.text}\n\n{wrong[:5]}"):
-            title = screen.title
+            mark = screen.icon_name
             self.process.send_signal(signal.SIGUSR2)
-            self.terminal.until(lambda title=title: screen.title != title)
+            self.terminal.until(lambda mark=mark: screen.icon_name != mark)
             fresh = pyte.Screen(screen.columns, screen.lines)
             pyte.Stream(fresh).feed("\x1b[?7l" + self.repaint.read_text("utf-8"))
             rows = enumerate(zip(cells_of(screen), cells_of(fresh), strict=True))
@@ -91,12 +91,9 @@ def test_the_screen_equals_a_full_repaint_whatever_happens(tmp_path, seed):
         events = [story.key, story.key, story.dialog, story.escape, story.resize, story.suspend, story.stall]
         for event in chance.sample(2 * events, 2 * len(events)):
             event()
-            if chance.random() < 0.5:  # or else the samples meet it half done
+            for _ in range(2):  # the first sample may meet the event half done
+                story.sample()
                 story.check()
-            story.sample()
-            if chance.random() < 0.5:
-                story.check()
-        story.check()
 
 
 def test_only_the_cells_that_differ_are_sent():
