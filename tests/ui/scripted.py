@@ -25,6 +25,7 @@ async def main(seed, repaint):
     chance, samples, numbers = random.Random(seed), simulate("vision"), count(1)
     session = await loaded(Given("demo", Timeline(islice(samples, 60)), next(samples)))
     dashboard = Dashboard(session)
+    dashboard._plan_frame = lambda wait_s: None  # a timed frame could repair the screen while the test waits
 
     def add_sample():
         sample = next(samples)
