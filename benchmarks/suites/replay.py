@@ -64,7 +64,9 @@ def _keys(terminal, length_s):
     terminal.press(" ", lambda text: "PAUSED" in text)
     yield "Seek with →", terminal.press(_RIGHT)
     yield "Seek to the end", terminal.press(_END)
-    steps = 1 + sum(_FIRST_SPAN_S < span_s < length_s for span_s in SPANS_S)
+    steps = sum(_FIRST_SPAN_S < span_s < length_s for span_s in SPANS_S)
+    for _ in range(steps):  # it opens on the whole log
+        terminal.press("+")
     yield "Zoom out to the whole log, slowest step", max(terminal.press("-") for _ in range(steps))
     yield "Seek back with ←, zoomed out", terminal.press(_LEFT)
     yield "Next precision with `p`", terminal.press("p", lambda text: "Compute FP16" not in text)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from math import isnan, nan
 
+from msgspec import structs
+
 from jettop.model.errors import MisuseError
 from jettop.model.units import PRECISIONS
 from jettop.specs.schema import ENGINES, Device, Engine, Mode
@@ -119,6 +121,16 @@ def headline(point: OperatingPoint) -> list[Peak]:
     return [gpu, dla] if dla and dla.known else [gpu]
 
 
+def bridge(point: OperatingPoint, precision: str, sparse: bool = False) -> list[list[Peak]]:
+    """From NVIDIA's headline to the GPU's peak in one precision, changing one thing at each step."""
+    steps = [headline(point)]
+    gpu = steps[0][0]
+    for found in gpu, gpu_peak(point, gpu.precision, sparse), gpu_peak(point, precision, sparse):
+        if found and [found] != steps[-1]:
+            steps.append([found])
+    return steps
+
+
 def bandwidth_verified(device: Device) -> bool:
     return not {"emc_mhz", "bus_bits"}.intersection(device.unverified)
 
@@ -132,6 +144,12 @@ def gpu_unit(device: Device, precision: str, sparse: bool) -> GpuUnit | None:
 def gpu_precisions(device: Device, sparse: bool = False) -> list[str]:
     point = operating_point(device)
     return [precision for precision in PRECISIONS if gpu_peak(point, precision, sparse)]
+
+
+def verified_precisions(device: Device, sparse: bool = False) -> list[str]:
+    """Those whose rate for each clock has a source. Doubts about the module's clock bear on all alike."""
+    point = operating_point(structs.replace(device, unverified=()))
+    return [each for each in PRECISIONS if (found := gpu_peak(point, each, sparse)) and found.verified]
 
 
 def no_rate(

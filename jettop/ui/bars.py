@@ -13,7 +13,7 @@ from jettop.ui import keys
 from jettop.ui.draw.chart import area, meter, shaded
 from jettop.ui.draw.line import Line, first_fitting, joined, leading_parts, length, spread
 from jettop.ui.pages import PAGES
-from jettop.ui.panels import gauge
+from jettop.ui.panels import gauge, time_axis
 from jettop.ui.session_screen import SessionWidget
 from jettop.ui.view_state import ChartWindow, ViewState
 
@@ -22,7 +22,9 @@ LEAST_COLUMNS, LEAST_ROWS = 76, 20
 _OUTLINE = ("gpu.load_pct", "cpu.load_pct")
 _RANGE_METRICS = {TOTAL: "", "gpu.load_pct": "GPU ", "flops.measured": "measured ", "flops.busy": "busy "}
 _FOOTER_HINTS = [keys.hint(each) for each in (keys.SEEK, keys.ZOOM, keys.QUIT, keys.HELP)]
-_SEEKBAR_HINTS = [keys.hint(each) for each in (keys.MARK, keys.GO_TO, keys.SPEED, keys.EVENT, keys.SEEK)]
+_SEEKBAR_HINTS = [
+    keys.hint(each) for each in (keys.MARK, keys.GO_TO, keys.SPEED, keys.EVENT, keys.ZOOM, keys.SEEK)
+]
 
 
 class Header(SessionWidget):
@@ -126,7 +128,9 @@ class Seekbar(SessionWidget):
         if progress is not None and progress < 1 and not view.session.ended:
             loaded = f"{progress:4.0%}  {len(view.timeline):>9,} samples "
             return [meter(" Loading", progress, loaded, width, "memory"), self._caption(view, width)]
-        return [[(" ", "text"), *self._strip(view, width - 2)], self._caption(view, width)]
+        start, end = _ends(view)
+        strip = self._strip(view, max(1, width - len(start + end)))
+        return [[(start, "dim"), *strip, (end, "dim")], self._caption(view, width)]
 
     def _strip(self, view: ViewState, width: int) -> Line:
         whole, outline = _outline(view, width)
@@ -140,8 +144,8 @@ class Seekbar(SessionWidget):
         if player.mark_s is not None:
             first, last = sorted((cursor, cell(player.mark_s)))
             cells[first : last + 1] = [(char, "memory.badge") for char in outline[first : last + 1]]
-        for event in sorted(view.session.event_log.events, key=lambda event: event.alarm):
-            cells[cell(event.time_s)] = ("▲", "alarm") if event.alarm else ("◆", "text")
+        for place, mark in time_axis.event_marks(view, whole).items():
+            cells[place] = mark
         cells[cursor] = ("┃", "value")
         return [
             ("".join(char for char, _ in run), style) for style, run in groupby(cells, lambda cell: cell[1])
@@ -157,7 +161,7 @@ class Seekbar(SessionWidget):
         event_log, linger_s = view.session.event_log, 5 * view.period_s
         passed = [e for e in event_log.events if e.time_s <= player.time_s <= e.end_s + linger_s]
         notes = [
-            passed[-1].text if passed else "",
+            passed[-1].text if passed else counted(len(event_log.events), "event") * bool(event_log.events),
             "loop" if player.looping else "",
             f"assuming {format_duration(float(assumed))} a line" if assumed else "",
             "time note in System" if fact.time_notes(view.timeline.fact_changes[-1:]) else "",
@@ -184,9 +188,19 @@ class Seekbar(SessionWidget):
         if self.key_at(event):
             return
         player = self.view.player
-        share = (event.x - 1) / max(1, self.size.width - 3)
+        start, end = _ends(self.view)
+        share = (event.x - len(start)) / max(1, self.size.width - len(start + end) - 1)
         player.seek(player.first_s + share * (player.last_s - player.first_s))
         self.dashboard.redraw()
+
+
+def _ends(view: ViewState) -> tuple[str, str]:
+    """What stands on each side of the strip: on a long log, the times of day."""
+    first_s, last_s = view.player.first_s, view.player.last_s
+    if last_s - first_s < time_axis.LONG_S:
+        return " ", " "
+    start, end = (time_axis.time_of_day(view, time_s, last_s - first_s) for time_s in (first_s, last_s))
+    return f" {start} " if start else " ", f" {end} " if end else " "
 
 
 def _range_figures(view: ViewState, start: int, stop: int) -> list[Line]:

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 
 from jettop.model.errors import JettopError
+from jettop.model.facts import WORKLOAD_PRECISION, workload_in
 from jettop.model.units import printable
 from jettop.runtime.session import Session
 from jettop.specs.catalogue import all_devices
 from jettop.specs.overrides import Overrides
-from jettop.specs.peaks import gpu_precisions
+from jettop.specs.peaks import gpu_precisions, verified_precisions
 from jettop.specs.schema import Device
 from jettop.ui import keys
 from jettop.ui.bars import LEAST_COLUMNS, LEAST_ROWS, Brief, Footer, Header, Seekbar
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from jettop.ui.recording import Recording
 
 _USUAL_RAILS = 4
+_WITHOUT_PROCESSES = ("demo", "file", "pipe", "capture")
 _DETECT: Line = [("As detected", "text")]
 
 
@@ -59,6 +61,7 @@ class Dashboard(SessionScreen):
             self._footer.page, page = number, PAGES[number - 1].build()
             with self.app.batch_update():
                 self.set_class(len(self.view.parts("rail.{rail}_w")) > _USUAL_RAILS, "-many-rails")
+                self.set_class(self.session.source.kind in _WITHOUT_PROCESSES, "-few-processes")
                 await self.query(".page").remove()
                 await self.mount(page, before=self._seekbar)
         self.set_focus(next((child for child in page.children if child.can_focus), None))
@@ -73,7 +76,7 @@ class Dashboard(SessionScreen):
 
     def action_seek(self, strides: int) -> None:
         with self.moving() as player:
-            player.skip(strides, self.view.dot_s)
+            player.skip(strides, self.view.span_s, self.view.period_s)
 
     def action_step(self, rows: int) -> None:
         with self.moving() as player:
@@ -98,11 +101,11 @@ class Dashboard(SessionScreen):
 
     def action_zoom(self, direction: int) -> None:
         with self.moving() as player:
-            player.zoom(direction, self.view.dot_s)
+            player.zoom(direction, self.view.span_s)
 
     def action_reset_zoom(self) -> None:
         with self.moving() as player:
-            player.span_s = None
+            player.reset_zoom()
 
     def action_mark(self) -> None:
         with self.moving() as player:
@@ -137,12 +140,16 @@ class Dashboard(SessionScreen):
 
     def action_precision(self) -> None:
         setup = self.view.setup
-        offered = gpu_precisions(setup.spec, setup.sparse) if setup.spec else []
-        if not offered:
+        known = gpu_precisions(setup.spec, setup.sparse) if setup.spec else []
+        if not (setup.spec and known):
             self.say("There is no peak without a module: press d to pick one")
             return
-        place = offered.index(setup.precision) + 1 if setup.precision in offered else 0
-        precision = offered[place % len(offered)]
+        place = known.index(setup.precision) + 1 if setup.precision in known else 0
+        turn = known[place:] + known[:place]
+        # A rate that is not verified is offered only while work runs in it.
+        running = {self.view.fact(WORKLOAD_PRECISION), *(p for p in known if self.view.fact(workload_in(p)))}
+        offered = {*verified_precisions(setup.spec, setup.sparse), *running}
+        precision = next((each for each in turn if each in offered), turn[0])
         self.session.prefer(precision)
         self.redraw()
 

@@ -8,7 +8,6 @@ from jettop.model.timeline import Timeline
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16, 60, 300, 1800, 10_800)
 SPANS_S = (5, 15, 30, 60, 120, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 86_400, 3 * 86_400, 7 * 86_400)
 WHOLE = float("inf")
-_USUAL_DOTS = 100  # about what a chart holds
 
 
 class Player:
@@ -24,7 +23,8 @@ class Player:
         self.playing = True
         self.speed = speed
         self.looping = looping
-        self.span_s: float | None = None  # what charts cover; None leaves it to the sampling period
+        self._first_span_s = None if following else WHOLE
+        self.span_s = self._first_span_s  # what charts cover; None leaves it to the sampling period
         self.mark_s: float | None = None  # the other end of the marked range
 
     @property
@@ -78,10 +78,9 @@ class Player:
         self.seek(self._timeline.time_s[min(len(self._timeline) - 1, max(0, self.row + rows))])
         self.playing = False
 
-    def skip(self, strides: int, dot_s: float) -> None:
+    def skip(self, strides: int, shown_s: float, period_s: float) -> None:
         """Move by tenths of what the charts show."""
-        shown_s = min(self.span_s or dot_s * _USUAL_DOTS, self.last_s - self.first_s)
-        self.seek(self.time_s + strides * max(dot_s, shown_s / 10))
+        self.seek(self.time_s + strides * max(period_s, min(shown_s, self.last_s - self.first_s) / 10))
 
     def to_end(self, *, growing: bool) -> None:
         if growing:
@@ -101,11 +100,14 @@ class Player:
     def change_speed(self, direction: int) -> None:
         self.speed = _next(SPEEDS, self.speed, direction)
 
-    def zoom(self, direction: int, dot_s: float) -> None:
+    def zoom(self, direction: int, shown_s: float) -> None:
         """Widen the charts' span (1) or narrow it (-1), from seconds to the whole log."""
         length_s = self.last_s - self.first_s
         spans = [SPANS_S[0], *(span for span in SPANS_S[1:] if span < length_s), WHOLE]
-        self.span_s = _next(spans, self.span_s or min(length_s, dot_s * _USUAL_DOTS), direction)
+        self.span_s = _next(spans, min(length_s, shown_s), direction)
+
+    def reset_zoom(self) -> None:
+        self.span_s = self._first_span_s
 
 
 def _next(steps: Sequence[float], now: float, direction: int) -> float:

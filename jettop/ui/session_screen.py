@@ -44,11 +44,12 @@ class SessionScreen(Backdrop, Screen[None]):
 
     @property
     def view(self) -> ViewState:
-        if self._view is None:
+        columns = self.app.size.width
+        if self._view is None or self._view.columns != columns:
             if self._history[0] != self.session.revision:
                 self._history = self.session.revision, History(self.session.analyst, bulk=self.session.bulk)
-            ascii_only = self.app.ui_theme.ascii_only
-            self._view = ViewState(self.session, self.player, self._history[1], ascii_only=ascii_only)
+            history, ascii_only = self._history[1], self.app.ui_theme.ascii_only
+            self._view = ViewState(self.session, self.player, history, columns=columns, ascii_only=ascii_only)
         return self._view
 
     @property

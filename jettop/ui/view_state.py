@@ -22,7 +22,11 @@ from jettop.ui.draw.line import Line
 from jettop.ui.playback import Player
 
 _WORTH_AN_ARRAY = 16  # rows
-_FINEST_REPLAY_DOT_S = 0.5  # a log of 100 lines a second would otherwise show less than a second
+_FINEST_REPLAY_PERIOD_S = 0.5  # a log of 100 lines a second would otherwise show a second
+_USUAL_SAMPLES = 120  # in a chart; twice as many on a wide screen
+_WIDE_SCREEN = 160
+_CROWDED_SAMPLES = 500
+_LONGEST_WAIT_S = 2.5  # of a live chart for its next cell
 _ROOT_REMEDIES = {
     "remote": "needs root: add --sudo",
     "file": "needs root: log with sudo",
@@ -73,19 +77,19 @@ class History:
             self._windows[dots] = key, ChartWindow(start_s, step_s, self._rows(start_s, step_s, dots))
         return self._windows[dots][1]
 
-    def over(self, name: str, shown: ChartWindow) -> list[float]:
-        """The highest reading under each dot, or NaN."""
+    def over(self, name: str, shown: ChartWindow, mean: bool = False) -> list[float]:
+        """The highest reading under each dot, or their mean. NaN where there is none."""
         column = self._timeline.columns.get(name)
         if column is None:
             return [math.nan] * len(shown.rows)
+        sum_up = self._mean if mean else self._peak
         return [
-            column[start] if stop - start == 1 else self._peak(name, start, stop)
-            for start, stop in shown.rows
+            column[start] if stop - start == 1 else sum_up(name, start, stop) for start, stop in shown.rows
         ]
 
-    def rung(self, name: str, shown: ChartWindow, like: Setup) -> list[float]:
+    def rung(self, name: str, shown: ChartWindow, like: Setup, mean: bool = False) -> list[float]:
         """Like `over`, for a rung, on the scale of one precision. Measured work does not convert."""
-        values, rows = self.over(name, shown), shown.rows
+        values, rows = self.over(name, shown, mean), shown.rows
         for start, stop, setup in self._analyst.setups(min(rows[0][0], len(self._timeline) - 1)):
             if (setup.precision, setup.unit) == (like.precision, like.unit):
                 continue
@@ -118,6 +122,15 @@ class History:
             for start, stop in pairwise(edges)
         ]
 
+    def _mean(self, name: str, start: int, stop: int) -> float:
+        column = self._timeline.columns[name]
+        if self._bulk and stop - start > _WORTH_AN_ARRAY:
+            part = view(column)[start:stop]
+            part = part[part == part]
+            return float(part.sum(dtype=float)) / len(part) if len(part) else math.nan
+        known = [value for value in column[start:stop] if value == value]
+        return sum(known) / len(known) if known else math.nan
+
     def _peak(self, name: str, start: int, stop: int) -> float:
         if start >= stop:
             return math.nan
@@ -135,16 +148,22 @@ class ViewState:
     """The sample at the cursor, with the session and history that panels draw beside it."""
 
     def __init__(
-        self, session: Session, player: Player, history: History, *, ascii_only: bool = False
+        self,
+        session: Session,
+        player: Player,
+        history: History,
+        *,
+        columns: int = 80,
+        ascii_only: bool = False,
     ) -> None:
         self.session = session
         self.player: Player = player
         self.history = history
+        self.columns = columns  # of the screen
         self.ascii_only = ascii_only
         self.timeline = session.timeline
         self.row = player.row
         self.period_s = session.period_s
-        self.dot_s: float = self.period_s if session.live else max(self.period_s, _FINEST_REPLAY_DOT_S)
         newest = session.latest if self.row == len(self.timeline) - 1 else None
         self.sample = self.timeline.sample(self.row) if newest is None else newest
         self.setup = session.analyst.setup_at(self.row)
@@ -213,6 +232,22 @@ class ViewState:
             return _ROOT_REMEDIES.get(kind, "needs root: sudo jettop")
         return "not in this log" if kind == "file" and name not in self.timeline.columns else "not reported"
 
+    @cached_property
+    def span_s(self) -> float:
+        """The time that every chart covers, whatever its width."""
+        player, live = self.player, self.session.live
+        length_s = player.last_s - player.first_s
+        period_s = self.period_s if live else max(self.period_s, _FINEST_REPLAY_PERIOD_S)
+        usual_s = period_s * _USUAL_SAMPLES * (2 if self.columns >= _WIDE_SCREEN else 1)
+        if not length_s or (live and not player.span_s):
+            return usual_s
+        return min(player.span_s or usual_s, length_s)
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether charts hold so many samples that their peaks alone would make a solid block."""
+        return self.span_s > _CROWDED_SAMPLES * self.period_s
+
     def window(self, dots: int) -> ChartWindow:
         """What a chart of that many dots covers. It ends at the cursor, or as near to it as it can."""
         if dots not in self._windows:
@@ -220,17 +255,16 @@ class ViewState:
         return self._windows[dots]
 
     def _start_and_step(self, dots: int) -> tuple[float, float]:
-        player = self.player
+        player, live = self.player, self.session.live
         length_s = player.last_s - player.first_s
-        span_s = (length_s and player.span_s) or dots * self.dot_s
-        if length_s and span_s >= length_s and (player.span_s or not self.session.live):
+        if self.span_s == length_s and (player.span_s or not live):
             return player.first_s, length_s / (dots - 0.5)
-        step_s = span_s / dots
+        step_s = self.span_s / dots
         # Dots stay tied to the same moments, and so charts scroll by whole cells and do not shimmer.
         newest = math.floor(player.time_s / step_s + 0.5)
-        if player.following and step_s <= 1 and length_s >= 2 * step_s:
+        if player.following and step_s <= _LONGEST_WAIT_S and length_s >= 2 * step_s:
             newest -= 1  # wait for a cell's second dot: half as many frames have charts to draw and send
         first = (newest | 1) + 1 - dots
-        if not self.session.live:
+        if not live:
             first = max(first, math.floor(player.first_s / step_s))
         return (first - 0.5) * step_s, step_s

@@ -5,7 +5,7 @@ import csv
 import pytest
 
 from jettop.specs import peaks
-from jettop.specs.catalogue import find_device, find_mode
+from jettop.specs.catalogue import all_devices, find_device, find_mode
 
 SCALE = {"GFLOPS": 1e9, "TFLOPS": 1e12, "TOPS": 1e12, "GB/s": 1e9}
 ALIASES = {
@@ -71,6 +71,42 @@ def test_published_figures_are_reproduced_or_explained(shared):
             misses[row["module"], row["mode"], float(row["published"])] = off_pct
     assert len(table) > 100
     assert misses == pytest.approx(DIFFERENCES_PCT, abs=0.1)
+
+
+def test_each_step_from_a_datasheet_to_the_gauge_is_the_published_figure(shared):
+    met = 0
+    for row in rows(shared / "reference" / "published-peaks.csv"):
+        if (
+            row["quantity"] != "throughput"
+            or (row["module"], row["mode"], float(row["published"])) in DIFFERENCES_PCT
+        ):
+            continue
+        point = point_for(row["module"], row["mode"])
+        for parts in peaks.bridge(point, peaks.default_precision(point.device)):
+            gpu = parts[0]
+            engine = "total" if parts[1:] else f"gpu-{gpu.engine}"
+            if (engine, gpu.precision, gpu.sparse) == (
+                row["engine"],
+                row["precision"],
+                row["sparsity"] == "sparse",
+            ):
+                published = float(row["published"]) * SCALE[row["unit"]]
+                assert sum(part.ops_per_s for part in parts) == pytest.approx(published, rel=0.02), row
+                met += 1
+    assert met > 40
+
+
+@pytest.mark.parametrize("device", all_devices(), ids=lambda device: device.id)
+def test_every_modules_bridge_leads_down_from_its_advertised_figure_to_its_rated_peak(device):
+    point, precision = peaks.operating_point(device), peaks.default_precision(device)
+    steps = [sum(part.ops_per_s for part in parts) for parts in peaks.bridge(point, precision)]
+    assert steps == sorted(set(steps), reverse=True)
+    assert steps[-1] == peaks.gpu_peak(point, precision).ops_per_s
+    if device.advertised:
+        figure, unit = device.advertised.split()
+        assert steps[0] == pytest.approx(
+            float(figure) * SCALE[unit], rel=0.09
+        )  # TX2i and Xavier are furthest
 
 
 def test_no_measurement_exceeds_its_peak(shared):

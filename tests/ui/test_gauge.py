@@ -150,8 +150,8 @@ def row_of(text, label):
 async def test_the_whole_ladder_is_there_at_80_by_24():
     async with showing(Given("file", Timeline(working(10, BUSY, 601e9)))) as screen:
         text = screen.text
-    assert shows_large(text, "601")
-    assert "│ GFLOPS " in text
+    assert shows_large(text, "0.60")  # in the unit of the peak
+    assert "│ TFLOPS " in text
     assert "−37% clock" in row_of(text, "Clock")  # 816 of 1300 MHz
     assert "−16% idle" in row_of(text, "Busy")
     assert "−97% kernels" in row_of(text, "Measured")  # 0.601 of 22.5 TFLOPS
@@ -175,6 +175,49 @@ async def test_a_language_model_shows_tokens_joules_both_roofs_and_advice(size):
     assert "kernels" not in text
 
 
+@pytest.mark.parametrize(
+    ("ops", "uncounted", "large", "unit"),
+    [(2e9, (), "2.00", "GFLOPS"), (9e12, ("torch.compile",), "100", "images/s")],
+)
+async def test_the_large_figure_is_neither_a_false_zero_nor_a_lower_bound(ops, uncounted, large, unit):
+    work = Work(Workload("net", "fp16", uncounted=uncounted, of_images=True), -1.0, 0.0, 100, ops)
+    rows = (Sample(float(at), BUSY, None, ORIN | work.workload.facts(), work=(work,)) for at in range(5))
+    async with showing(Given("board", *rows)) as screen:
+        assert shows_large(screen.text, large)
+        assert f"│ {unit} " in screen.text
+
+
+@pytest.mark.parametrize(
+    ("facts", "expected"),
+    [
+        (ORIN, ["INT8", "FP64", "FP32", "FP16"]),
+        (
+            ORIN | {"workload.name": "net", "workload.precision": "tf32"},
+            ["FP16", "INT8", "FP64", "FP32", "TF32"],
+        ),
+        ({"board.device": "agx-xavier-industrial"}, ["INT8", "FP32", "FP16"]),  # its clock is unverified too
+    ],
+)
+async def test_p_skips_unverified_rates_unless_work_runs_in_one(facts, expected):
+    async with showing(steady(2, BUSY, facts)) as screen:
+        for precision in expected:
+            assert f" {precision} " in (await screen.press("p")).splitlines()[1]
+
+
+async def test_the_specs_page_leads_from_the_datasheet_to_the_gauge():
+    async with showing(steady(2, BUSY)) as screen:
+        rows = (await screen.press("8")).splitlines()[2:7]
+        wanted = [
+            "datasheet's 275 TOPS",
+            "275.3 TOPS",
+            "170.5 TOPS",
+            "85.2 TOPS",
+            "42.6 TFLOPS   ← the gauge",
+        ]
+        assert all(part in row for part, row in zip(wanted, rows, strict=True))
+        assert "85.2 TOPS     ← the gauge" in await screen.press("p")
+
+
 async def test_work_that_waits_for_memory_is_not_lost_to_kernels():
     rows = working(10, BUSY | {"emc.load_pct": 82.0, "emc.clock_mhz": 3199.0}, 601e9)
     async with showing(Given("file", Timeline(rows))) as screen:
@@ -185,7 +228,11 @@ async def test_work_that_waits_for_memory_is_not_lost_to_kernels():
     ("source", "large", "wanted"),
     [
         (lambda: serving(0, 8e12, 1500, 8), "1500", ["prompt tokens/s", "25.2 mJ", "19% of peak ← binds"]),
-        (lambda: serving(missed="no --metrics"), "18.0", ["at least", "≤ 2.10 J", "≥74% of peak ← binds"]),
+        (
+            lambda: serving(missed="no --metrics"),
+            "99%",
+            ["≥ 18.0 tokens/s", "≤ 2.10 J", "≥74% of peak ← binds"],
+        ),
         (lambda: serving(ops=None, gigabytes=None), "18.0", ["2.10 J", "operations are not counted"]),
         (lambda: serving(4, 64e9, 0, 34, engine="cpu"), "4.00", ["Q8 on the CPU", "34.0 GB/s"]),
         (lambda: serving(0, 0, 0, 0, readings={"gpu.load_pct": 0.0}), "0", ["tokens/s", "Idle"]),
@@ -209,4 +256,4 @@ async def test_other_pages_chart_tokens_and_the_models_bandwidth_without_root():
     async with showing(serving()) as screen:
         assert "Generated tokens/s" in await screen.press("2")
         text = await screen.press("4")
-    assert all(part in text for part in ("needs root", "152 GB/s", "74% of 205 GB/s", "model · "))
+    assert all(part in text for part in ("needs root", "152 GB/s", "74% of 205 GB/s", "model GB/s · "))

@@ -1,6 +1,8 @@
 """Fitting a timeline to a chart."""
 
 import math
+import re
+from statistics import mean
 
 import pytest
 from hypothesis import given
@@ -9,17 +11,45 @@ from hypothesis import strategies as st
 from jettop.analysis.analyst import Analyst
 from jettop.model.sample import Sample
 from jettop.model.timeline import Timeline
-from jettop.ui.view_state import ChartWindow, History
-from tests.ui.harness import showing, steady
+from jettop.ui.playback import Player
+from jettop.ui.view_state import ChartWindow, History, ViewState
+from tests.ui.harness import Given, loaded, showing, steady, story
 
 
 async def test_the_whole_log_keeps_a_spike_of_one_sample():
     source = steady(20_000, {"gpu.load_pct": 0.0})
     next(source.produce()).columns["gpu.load_pct"][12_345] = 100
     async with showing(source) as screen:
-        before = (await screen.press("2")).splitlines()[3][2:38]
-        after = (await screen.press(*["minus"] * 9)).splitlines()[3][2:38]
-        assert (before.strip(), len(after.strip())) == ("", 1)
+        whole = (await screen.press("2")).splitlines()[3][3:38]
+        zoomed = (await screen.press("plus", "plus")).splitlines()[3][3:38]
+        assert (len(whole.strip()), zoomed.strip()) == (1, "")
+
+
+@pytest.mark.parametrize("kind", ["board", "file"])
+async def test_one_pause_lies_at_the_same_place_in_charts_of_every_width(kind):
+    loads = (0.0 if 200 <= at < 230 else 100.0 for at in range(261))
+    session = await loaded(Given(kind, Timeline(Sample(float(at), {"x": x}) for at, x in enumerate(loads))))
+    view = ViewState(session, Player(session.timeline, following=session.live), History(session.analyst))
+    start_s, span_s = (140, 120) if session.live else (0, 260)
+    for cells in (14, 31, 51, 111, 191):
+        drawn = view.history.over("x", view.window(2 * cells))
+        middle = mean(dot + 0.5 for dot, value in enumerate(drawn) if value == 0) / (2 * cells)
+        assert middle == pytest.approx((215 - start_s) / span_s, abs=1 / cells + 1 / span_s)
+
+
+async def test_every_chart_is_labelled_with_the_same_span():
+    async with showing(story("starved"), (120, 40)) as screen:
+        text = screen.text
+    labels = re.findall(r"─ ([^─]+) · ([\d.]+ \w+) ─╯", text)
+    assert text.count(" 2 min ─╯") == 6  # with Achieved, which has a legend
+    shown = ["busy %", "EMC %", "busiest core 0–100%", "total W", "hottest"]
+    assert labels == [(label, "2 min") for label in shown]
+
+
+async def test_the_overview_charts_the_busiest_core():
+    loads = {f"cpu.{core}.load_pct": 100.0 * (core == 2) for core in range(12)}
+    async with showing(steady(300, loads, kind="board"), (120, 40)) as screen:
+        assert [row[2:38] for row in screen.text.splitlines()[-6:-2]] == ["⣿" * 36] * 4
 
 
 @given(
@@ -27,10 +57,12 @@ async def test_the_whole_log_keeps_a_spike_of_one_sample():
     st.integers(0, 999),
     st.integers(0, 999),
 )
-def test_the_peak_of_any_rows_is_their_largest_reading(pattern, start, stop):
+def test_any_rows_give_the_peak_and_the_mean_of_their_readings(pattern, start, stop):
     values = [pattern[at // 37 % len(pattern)] for at in range(1000)]
     timeline = Timeline(Sample(at, {} if value is None else {"x": value}) for at, value in enumerate(values))
-    expected = max((value for value in values[start:stop] if value is not None), default=math.nan)
+    known = [value for value in values[start:stop] if value is not None] or [math.nan]
+    window = ChartWindow(0, 1, [(start, stop)])
     for bulk in (False, True):
-        peaks = History(Analyst.of(timeline), bulk=bulk).over("x", ChartWindow(0, 1, [(start, stop)]))
-        assert peaks == pytest.approx([expected], nan_ok=True)
+        history = History(Analyst.of(timeline), bulk=bulk)
+        found = history.over("x", window) + history.over("x", window, mean=True)
+        assert found == pytest.approx([max(known), mean(known)], nan_ok=True)

@@ -39,6 +39,25 @@ async def test_keys_and_the_mouse_move_the_cursor():
         assert "0:50 / 1:39" in screen.text
 
 
+async def test_replay_opens_on_the_whole_log_with_its_events_and_times_of_day():
+    modes = [{**ORIN, "power.mode": name} for name in ("MAXN", "MODE_30W")]
+    rows = (Sample(60.0 * at, {"gpu.load_pct": 0.0}, 3600.0 + 60 * at, modes[at >= 60]) for at in range(241))
+    async with showing(Given("file", Timeline(rows)), (120, 40)) as screen:
+        whole = await screen.press("2")
+        *chart, strip, caption, _ = whole.splitlines()
+        assert (strip.split()[0], strip.split()[-1]) == ("01:00", "05:00")
+        assert "1 event" in caption
+        assert "busy % · 4 h" in whole
+        assert next(row for row in chart if "01:00" in row and "03:00" in row).split()[1:6:2] == [
+            "01:00",
+            "03:00",
+            "05:00",
+        ]
+        assert chart[3].index("◆") == 7 + 51 // 4  # after a quarter of the log
+        assert "busy % · 3 h" in await screen.press("plus")
+        assert await screen.press("0") == whole
+
+
 async def test_a_marked_range_gives_its_energy_mean_and_peak():
     async with showing(ramp()) as screen:
         text = await screen.press("v", "g", *"20s", "enter")

@@ -99,6 +99,11 @@ def _totals(point: OperatingPoint) -> Iterator[tuple[str, str | Text]]:
     yield "Headline", headline
     if device.advertised:
         yield "", f"NVIDIA advertises {device.advertised}, for the whole module at its top clocks"
+    for place, step in enumerate(wording.bridge(point, peaks.default_precision(device))[1:]):
+        yield (
+            "" if place else "Of that",
+            _figure(f"{step.label:<17} {wording.padded(step.rate):<14} {step.reason}"),
+        )
     cap_mhz = (point.mode or device).gpu_mhz
     if point.gpu_mhz > cap_mhz:
         whose = "this mode's cap" if point.mode else "the module's top"

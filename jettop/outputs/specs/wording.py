@@ -27,6 +27,16 @@ class PeakTable:
     legend: str
 
 
+@dataclass(frozen=True)
+class Step:
+    """One change on the way from NVIDIA's headline, and the rate that it leaves."""
+
+    label: str
+    ops_per_s: float
+    rate: str
+    reason: str
+
+
 def rate(ops_per_s: float, precision: str, *, tera_from: float = 1e12) -> str:
     """In the units and digits that NVIDIA uses: 3.365 TFLOPS, 107.7 TOPS, 2064 TFLOPS."""
     letter, size = ("T", 1e12) if ops_per_s >= tera_from else ("G", 1e9)
@@ -118,6 +128,26 @@ def headline(point: OperatingPoint) -> str:
         return f"{total}, all on {ENGINE_NAMES[parts[0].engine]}"
     gpu, dla = (rate(part.ops_per_s, part.precision) for part in parts)
     return f"{total} = {gpu} GPU + {dla} DLA"
+
+
+def bridge(point: OperatingPoint, precision: str, sparse: bool = False) -> list[Step]:
+    """From the datasheet's figure down to the GPU's peak in a precision."""
+    steps = peaks.bridge(point, precision, sparse)
+    return [_step(parts, before) for parts, before in zip(steps, [None, *steps], strict=False)]
+
+
+def _step(parts: list[Peak], before: list[Peak] | None) -> Step:
+    gpu, total = parts[0], sum(part.ops_per_s for part in parts)
+    if before is None:
+        dlas = f" + {counted(parts[1].units, 'DLA')}" if parts[1:] else ""
+        label, reason = f"GPU{dlas}, {kind(gpu)}", "as NVIDIA counts it"
+    elif before[1:]:
+        label, reason = "Without the DLAs", "CUDA cannot use them"
+    elif gpu.precision == before[0].precision:
+        label, reason = "Dense", "weights not 2:4 sparse"
+    else:
+        label, reason = kind(gpu), f"on {ENGINE_NAMES[gpu.engine]}"
+    return Step(label, total, rate(total, gpu.precision) + mark(all(p.verified for p in parts)), reason)
 
 
 def derivation(point: OperatingPoint, width: int = 80) -> list[str]:

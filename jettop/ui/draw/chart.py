@@ -1,11 +1,11 @@
 """Numbers as pictures: area charts in braille, meters and tall digits."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
 
-from jettop.ui.draw.line import Line
+from jettop.ui.draw.line import Line, Span
 
 SHADES = 8  # `gpu.0` is the faintest and `gpu.7` the full hue
 
@@ -79,15 +79,24 @@ def layered(front: Sequence[str], behind: Sequence[str], hue: str) -> list[Line]
     return [spans(near, far.translate(_THINNED)) for near, far in zip(front, behind, strict=True)]
 
 
-def greyed_from(line: Line, cell: int) -> Line:
-    """The part of a chart that lies after the cursor."""
-    text = "".join(text for text, _ in line)
-    kept: Line = []
-    room = cell
-    for part, style in line:
-        kept.append((part[: max(0, room)], style))
-        room -= len(part)
-    return [*kept, (text[cell:], "frame")]
+def marked(line: Line, marks: Mapping[int, Span]) -> Line:
+    """A row of a chart, with some of its cells replaced."""
+    drawn: Line = []
+    start = 0
+    for text, style in line:
+        done = 0
+        for at in sorted(cell - start for cell in marks if 0 <= cell - start < len(text)):
+            drawn += [(text[done:at], style), marks[start + at]]
+            done = at + 1
+        drawn.append((text[done:], style))
+        start += len(text)
+    return drawn
+
+
+def with_cursor(line: Line, cell: int) -> Line:
+    """A rule down through a chart, which lights up the dots that it crosses and hides none."""
+    dots = "".join([text for text, _ in line])[cell : cell + 1]
+    return marked(line, {cell: (dots, "value") if dots.strip() else ("│", "dim")})
 
 
 def round_ceiling(value: float) -> float:

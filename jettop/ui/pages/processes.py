@@ -164,4 +164,4 @@ def _row(process: Process) -> Line:
 
 
 def processes_page() -> list[Widget]:
-    return [Panel(cpu.total), Panel(memory.ram), ProcessList()]
+    return [Panel(cpu.total, id="total"), Panel(gpu.load, id="load"), Panel(memory.ram), ProcessList()]

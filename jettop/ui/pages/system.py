@@ -3,22 +3,25 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from textual.widget import Widget
 
 from jettop.model import facts as fact
 from jettop.model.errors import JettopError
-from jettop.model.units import counted, format_duration, format_si, printable
+from jettop.model.metrics import OPS_PER_S, describe, in_order
+from jettop.model.units import FLAG, counted, format_duration, format_rate, format_si, printable
 from jettop.outputs.specs.wording import hardware
 from jettop.sources import host
 from jettop.sources.board.source import BoardSource
 from jettop.sources.host import Disk, Interface
 from jettop.sources.pool import in_background
 from jettop.specs.catalogue import mode_named
-from jettop.specs.peaks import operating_point
+from jettop.specs.peaks import gpu_peak, operating_point
+from jettop.specs.schema import Device, Mode
 from jettop.ui import keys
 from jettop.ui.draw.chart import meter
-from jettop.ui.draw.line import Card, Line, beside, fit, wrapped
+from jettop.ui.draw.line import Card, Line, beside, column_width, fit, in_columns, length, spread, wrapped
 from jettop.ui.panels.common import pair, sms_at
 from jettop.ui.session_screen import SessionWidget
 from jettop.ui.view_state import ViewState
@@ -26,8 +29,11 @@ from jettop.ui.widgets import Contents, Scroller
 
 _REFRESH_S = 2.0
 _LABEL = 14
+_READING_WIDTH, _GUTTER = 36, 4
 _WIDTH_FOR_TWO_COLUMNS = 110
 _LIBRARIES = ("CUDA", "cuDNN", "TensorRT")
+
+_in_order = lru_cache(maxsize=1)(in_order)
 
 
 @dataclass
@@ -99,11 +105,12 @@ def _sheet(view: ViewState, extras: _Extras, width: int) -> list[Line]:
         Data=_rows(_data(view), half),
     )
     right = _sections(
-        Power_modes=_modes(view),
+        Power_modes=_modes(view, half),
         Disks=[_disk(disk, half) for disk in extras.disks],
         Network=[_interface(interface) for interface in extras.interfaces],
     )
-    return beside(left, right, half + 4) if half < width else [*left, *right]
+    sheet = beside(left, right, half + 4) if half < width else [*left, *right]
+    return [*sheet, *_readings(view, width)]
 
 
 def _sections(**sections: list[Line]) -> list[Line]:
@@ -157,18 +164,47 @@ def _data(view: ViewState) -> dict[str, str | None]:
     }
 
 
-def _modes(view: ViewState) -> list[Line]:
+def _modes(view: ViewState, width: int) -> list[Line]:
     """The board's own list where it has one, else the module's usual modes."""
     setup, device = view.setup, view.setup.device
     names = [entry.partition(":")[2] for entry in view.fact(fact.POWER_MODES).split()]
     lines: list[Line] = []
     for name in names or [printable(mode.name) for mode in (device.modes if device else ())]:
         mode, current = device and mode_named(device, name), name == setup.mode_name
-        limits = sms_at(mode) if mode else ""
-        lines.append(
-            [(f"{'●' if current else ' '} {name:<18}", "value" if current else "text"), (limits, "dim")]
-        )
+        line = [(f"{'●' if current else ' '} {name:<18}", "value" if current else "text")]
+        if device and mode:
+            line += _mode_peak(view, device, mode, width - length(line))
+        lines.append(line)
     return lines
+
+
+def _mode_peak(view: ViewState, device: Device, mode: Mode, width: int) -> Line:
+    precision, sparse = view.setup.precision, view.setup.sparse
+    peak, rated = (gpu_peak(operating_point(device, each), precision, sparse) for each in (mode, None))
+    limits = sms_at(mode), "dim"
+    if not (peak and rated):
+        return [limits]
+    share, figure = peak.ops_per_s / rated.ops_per_s, format_rate(peak.ops_per_s, precision).rjust(11)
+    return [limits, *meter(" ", share, figure, min(50, width - length([limits])), "gpu")]
+
+
+def _readings(view: ViewState, width: int) -> list[Line]:
+    """All that the source has ever given, so that rows keep their places."""
+    columns = max(1, (width + _GUTTER) // (_READING_WIDTH + _GUTTER))
+    cell_width = column_width(width, columns, _GUTTER)
+    cells = [
+        spread([(printable(name), "dim")], [(_reading(view, name), "text")], cell_width)
+        for name in _in_order(tuple(view.timeline.columns))
+    ]
+    heading = [("Readings", "gpu.title"), (", by their names in export and --fail-if", "dim")]
+    return [heading, *in_columns(cells, columns, cell_width, _GUTTER)] if cells else []
+
+
+def _reading(view: ViewState, name: str) -> str:
+    value = view.get(name)
+    if value is not None and describe(name).metric.unit is FLAG:
+        return "yes" if value else "no"
+    return format_si(value, "ops/s") if value is not None and name == OPS_PER_S else view.text(name)
 
 
 def _disk(disk: Disk, width: int) -> Line:

@@ -4,14 +4,15 @@ from jettop.model.metrics import describe
 from jettop.specs.schema import Device, Mode
 from jettop.ui.draw import chart as plot
 from jettop.ui.draw.chart import meter
-from jettop.ui.draw.line import Card, Line, centred, fit
+from jettop.ui.draw.line import Card, Line, centred, first_fitting, fit, gap, length
+from jettop.ui.panels import time_axis
 from jettop.ui.view_state import ViewState
 
 LABEL = 6
 VALUE = 9
 _GUTTER = 5
 _ROWS_FOR_AXIS = 5
-_SPAN_UNITS = ((86400, "d"), (3600, "h"), (60, "min"))
+_ROWS_FOR_TIMES = 7
 
 
 def reading(view: ViewState, label: str, name: str, top: float | None, width: int, hue: str) -> Line:
@@ -68,24 +69,31 @@ def chart(
         return []
     window = view.window(2 * width)
 
-    def over(metric: str) -> list[float]:
-        is_rung = metric.startswith("flops.")
-        return view.history.rung(metric, window, view.setup) if is_rung else view.history.over(metric, window)
+    with_mean = _shows_mean(view, height, behind)
+
+    def rows(metric: str, mean: bool = False) -> list[str]:
+        history, is_rung = view.history, metric.startswith("flops.")
+        values = (
+            history.rung(metric, window, view.setup, mean) if is_rung else history.over(metric, window, mean)
+        )
+        return plot.area(values, top, height, bottom)
 
     def drawn() -> list[Line]:
-        rows = plot.area(over(name), top, height, bottom)
-        if behind:
-            return plot.layered(rows, plot.area(over(behind), top, height, bottom), hue)
-        return plot.shaded(rows, hue)
+        if behind or with_mean:
+            return plot.layered(rows(name, with_mean), rows(behind or name), hue)
+        return plot.shaded(rows(name), hue)
 
-    lines = window.once((name, behind, view.setup.precision, top, bottom, height, hue), drawn)
-    ahead = window.dot_at(view.player.time_s) // 2 + 1
-    return [plot.greyed_from(line, ahead) for line in lines] if ahead < width else lines
+    lines = window.once((name, behind, with_mean, view.setup.precision, top, bottom, height, hue), drawn)
+    if view.player.following:
+        return lines
+    cursor = window.dot_at(view.player.time_s) // 2
+    return [plot.with_cursor(line, cursor) for line in lines]
 
 
 def add_history(
     card: Card,
     view: ViewState,
+    label: str,
     name: str,
     top: float,
     width: int,
@@ -93,10 +101,12 @@ def add_history(
     *,
     bottom: float = 0.0,
     behind: str | None = None,
-    axis_unit: float = 1.0,
-    label: str = "",
+    unit: tuple[float, str] | None = None,
 ) -> Card:
-    """Fill the rows that a card has left with a chart, and note its scale on the frame."""
+    """Fill the rows that a card has left with a chart, and say on the frame what it shows.
+
+    `unit` is the size and symbol of the axis's unit, where that is not the metric's own.
+    """
     rows = height - len(card.body)
     if rows < 1:
         return card
@@ -106,25 +116,43 @@ def add_history(
     if len(view.timeline) == 1 and not view.session.live:
         card.body += centred("one sample, so no history", width, rows) if rows > 2 else []
         return card
+    size, symbol = unit or (1, describe(name).metric.unit.symbol)
     gutter = _GUTTER if rows >= _ROWS_FOR_AXIS and width > 4 * _GUTTER else 0
-    lines = chart(view, name, top, width - gutter, rows, card.hue, bottom=bottom, behind=behind)
-    scale = _span(view.window(2 * (width - gutter)).span_s)
-    if gutter:
-        ticks = {0: top, rows - 1: bottom} | ({rows // 2: (top + bottom) / 2} if rows >= 7 else {})
-        labels = [
-            f"{_tick(ticks[row] / axis_unit):>4} " if row in ticks else " " * gutter for row in range(rows)
-        ]
-        lines = [[(label, "dim"), *line] for label, line in zip(labels, lines, strict=True)]
-    elif axis_unit == 1:
-        scale = f"{bottom:.0f}–{top:.4g} {describe(name).metric.unit.symbol} · {scale}".replace(" %", "%")
-    card.body += lines
-    card.scale = [(f"{label} {scale}".lstrip(), "dim")]
+    is_annotated = bool(gutter) and not view.player.following
+    has_times = is_annotated and rows >= _ROWS_FOR_TIMES
+    lines = chart(view, name, top, width - gutter, rows - has_times, card.hue, bottom=bottom, behind=behind)
+    window = view.window(2 * (width - gutter))
+    if is_annotated:
+        lines[0] = plot.marked(lines[0], time_axis.event_marks(view, window))
+    card.body += _with_ticks(lines, top / size, bottom / size) if gutter else lines
+    if has_times:
+        card.body += window.once("times", lambda: [[gap(_GUTTER), *time_axis.axis(view, window)]])
+    scale = "" if gutter else f"{bottom / size:.0f}–{_tick(top / size)}"
+    what = f"{label} {scale}{' ' * (bool(scale) and symbol != '%')}{symbol}".strip()
+    summed_as = ", mean and peak" if _shows_mean(view, len(lines), behind) else ", peaks" * view.is_crowded
+    return with_span(card, view, width, what + summed_as, what, label)
+
+
+def with_span(card: Card, view: ViewState, width: int, *labels: str) -> Card:
+    """End the frame with the first label that fits beside its note, and the time that charts span."""
+    span = time_axis.span_words(view)
+    wordings = [*(f"{label} · {span}" for label in labels if label), span]
+    room = width - 2 - (length(card.note) + 2 if card.note else 0)
+    card.scale = first_fitting(room, *([(words, "dim")] for words in wordings))
     return card
 
 
-def _span(seconds: float) -> str:
-    size, unit = next(((size, unit) for size, unit in _SPAN_UNITS if seconds >= 1.65 * size), (1, "s"))
-    return f"{seconds / size:.2g} {unit}"
+def _shows_mean(view: ViewState, height: int, behind: str | None) -> bool:
+    return height > 1 and not behind and view.is_crowded
+
+
+def _with_ticks(lines: list[Line], top: float, bottom: float) -> list[Line]:
+    rows = len(lines)
+    ticks = {0: top, rows - 1: bottom} | ({rows // 2: (top + bottom) / 2} if rows >= 7 else {})
+    return [
+        [(f"{_tick(ticks[row]):>4} " if row in ticks else " " * _GUTTER, "dim"), *line]
+        for row, line in enumerate(lines)
+    ]
 
 
 def _tick(value: float) -> str:

@@ -5,7 +5,7 @@ from math import nan
 from jettop.model import facts as fact
 from jettop.ui.draw.chart import area, meter, shaded
 from jettop.ui.draw.line import Card, Line, centred, column_width, fit, in_columns
-from jettop.ui.panels.common import add_history, chart, reading
+from jettop.ui.panels.common import add_history, chart, reading, with_span
 from jettop.ui.view_state import ViewState
 
 _WIDTH_FOR_FIGURES = 7
@@ -31,7 +31,7 @@ def overview(view: ViewState, width: int, height: int) -> Card:
     card.body = in_columns([_core(view, core, cell_width) for core in cores], columns, cell_width)
     if cell_width < _WIDTH_FOR_CLOCK and (clocks := _clocks(view)):
         card.corner = [(f"{max(clocks):.0f} MHz", "dim")]
-    return add_history(card, view, "cpu.load_pct", 100, width, height)
+    return add_history(card, view, "busiest core", "cpu.busiest_pct", 100, width, height)
 
 
 def total(view: ViewState, width: int, height: int) -> Card:
@@ -43,7 +43,7 @@ def total(view: ViewState, width: int, height: int) -> Card:
     online = sum(view.get(f"cpu.{core}.on") != 0 for core in cores)
     card = Card("CPU", "cpu", body, subtitle=[(f"{online} of {len(cores)} cores online", "text")])
     card.corner = [("⣿", "cpu"), (" mean  ", "dim"), ("⠭", "cpu.3"), (" busiest core", "dim")]
-    return add_history(card, view, "cpu.load_pct", 100, width, height, behind="cpu.busiest_pct")
+    return add_history(card, view, "busy", "cpu.load_pct", 100, width, height, behind="cpu.busiest_pct")
 
 
 def by_core(view: ViewState, width: int, height: int) -> Card:
@@ -55,7 +55,8 @@ def by_core(view: ViewState, width: int, height: int) -> Card:
     rows_each = max(1, height // per_column)
     blocks = [line for core in cores for line in _core_block(view, core, cell_width, rows_each)]
     blocks += [[] for _ in range(columns * per_column * rows_each - len(blocks))]
-    return Card("Cores", "cpu", in_columns(blocks, columns, cell_width))
+    card = Card("Cores", "cpu", in_columns(blocks, columns, cell_width))
+    return with_span(card, view, width, "busy 0–100%") if cell_width >= _WIDTH_FOR_HISTORY else card
 
 
 def _cores(view: ViewState) -> list[str]:

@@ -1,19 +1,21 @@
 """The engines beside the GPU: DLA, PVA, codecs and the rest. Idle ones fold into a line."""
 
 from jettop.ui.draw.chart import meter
-from jettop.ui.draw.line import Card, Line, centred, joined, wrapped
-from jettop.ui.panels.common import with_spark
+from jettop.ui.draw.line import Card, Line, centred, leading_parts, wrapped
+from jettop.ui.panels.common import with_span, with_spark
 from jettop.ui.view_state import ViewState
 
 _ROW_WIDTH = 34
+_WIDTH_FOR_HISTORY = _ROW_WIDTH + 12
 
 
-def at_work(view: ViewState) -> Line:
-    """Those with a load, in a few words."""
+def at_work(view: ViewState, width: int) -> Line:
+    """Those with a load, as far as they fit."""
     loads = view.parts("engine.{engine}.load_pct")
-    return joined(
+    parts = [
         [(f"{engine.upper()} {view.text(name)}", "dim")] for engine, name in loads.items() if view.get(name)
-    )
+    ]
+    return leading_parts(width, [], parts) if parts else []
 
 
 def table(view: ViewState, width: int, height: int) -> Card:
@@ -31,7 +33,8 @@ def table(view: ViewState, width: int, height: int) -> Card:
     card.corner = [(f"{len(running)} of {len(names)} on", "dim")]
     if view.needs_root("engine"):
         card.note = [(f"load {view.why_missing('engine')}", "dim")]
-    return card
+    has_history = width > _WIDTH_FOR_HISTORY and any(f"engine.{n}.load_pct" in view.sample for n in running)
+    return with_span(card, view, width, "busy 0–100%") if has_history else card
 
 
 def _is_running(view: ViewState, engine: str) -> bool:
@@ -43,6 +46,6 @@ def _row(view: ViewState, engine: str, width: int) -> Line:
     name = f"engine.{engine}.load_pct"
     load = view.get(name)
     figures = f"{view.text(name, 'on'):>4} {view.text(f'engine.{engine}.clock_mhz', ''):>8}"
-    row_width = _ROW_WIDTH if width > _ROW_WIDTH + 12 else width
+    row_width = _ROW_WIDTH if width > _WIDTH_FOR_HISTORY else width
     row = meter(f"{engine.upper():<6}", None if load is None else load / 100, figures, row_width, "gpu")
     return with_spark(row, row_width, view, name, 100, width, "gpu")

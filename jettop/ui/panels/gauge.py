@@ -6,7 +6,7 @@ from typing import NamedTuple
 from jettop.analysis.verdict import WINDOW_S
 from jettop.model import facts as fact
 from jettop.model.metrics import ITEMS_PER_S, PROMPT_TOKENS_PER_S
-from jettop.model.units import format_rate, printable, rate_symbol, si_prefix, three_digits
+from jettop.model.units import printable, rate_symbol, si_prefix, three_digits
 from jettop.outputs.wording import bandwidth_words, noun, pace_words, unit_words
 from jettop.ui import keys
 from jettop.ui.draw.chart import round_ceiling, tall
@@ -19,6 +19,7 @@ _ROWS_TO_STACK = 11  # the large figure above the ladder, and not beside it
 _FIGURE_WIDTH = 16
 _UNIT_WIDTH = 10
 _KEY_WIDTH = 16
+_LEAST_FRACTION = 0.005  # of the peak's unit, that does not read as 0.00
 _ONLY_A_BOUND = "A bound from busy time; real work is less"
 _NO_MODULE = "No known module fits, so there is no peak. Press d to pick one, or give --device FILE.yaml."
 
@@ -26,7 +27,6 @@ _NO_MODULE = "No known module fits, so there is no peak. Press d to pick one, or
 class _Figure(NamedTuple):
     digits: str
     unit: str
-    at_least: bool = False
 
 
 def gauge(view: ViewState, width: int, height: int) -> Card:
@@ -50,23 +50,23 @@ def history(view: ViewState, width: int, height: int) -> Card:
         top = ceiling(view, ITEMS_PER_S)
         size, unit = _scaled(top, unit)
         card = Card(title, "gpu", [], subtitle=[(unit, "text")])
-        return add_history(card, view, ITEMS_PER_S, top, width, height, axis_unit=size)
+        return add_history(card, view, "", ITEMS_PER_S, top, width, height, unit=(size, unit))
     rated = view.get("flops.rated")
     if rated is None and "flops.measured" not in columns:
-        return add_history(Card("GPU busy", "gpu", []), view, "gpu.load_pct", 100, width, height)
+        return add_history(Card("GPU busy", "gpu", []), view, "busy", "gpu.load_pct", 100, width, height)
     highest = max(view.history.highest(name, view.setup) for name in ("flops.busy", "flops.measured"))
     top = view.get("flops.mode") or rated or 0.0
     if not top or highest > top * 1.02:
         top = round_ceiling(highest)
     size, prefix = si_prefix(top)
-    card = Card("Achieved", "gpu", [], subtitle=[(prefix + rate_symbol(view.setup.precision), "text")])
+    symbol = prefix + rate_symbol(view.setup.precision)
+    card, behind = Card("Achieved", "gpu", [], subtitle=[(symbol, "text")]), None
     if "flops.measured" in columns and view.setup.measures_work:
         card.note = [("⣿", "gpu"), (" measured  ", "dim"), ("⠭", "gpu.3"), (" ≤ busy", "dim")]
-        return add_history(
-            card, view, "flops.measured", top, width, height, behind="flops.busy", axis_unit=size
-        )
-    card.note = [("≤ bound, from busy time", "dim")]
-    return add_history(card, view, "flops.busy", top, width, height, axis_unit=size)
+        name, behind = "flops.measured", "flops.busy"
+    else:
+        card.note, name = [("≤ bound, from busy time", "dim")], "flops.busy"
+    return add_history(card, view, "", name, top, width, height, behind=behind, unit=(size, symbol))
 
 
 def verdict(view: ViewState, width: int) -> Line:
@@ -82,9 +82,8 @@ def _side_by_side(view: ViewState, width: int, height: int) -> list[Line]:
     pace = _pace(view)
     summary = spread(_achieved(view, width - length(pace) - 2), pace, width)
     if figure := _figure(view):
-        caption = figure.unit + " at least" * figure.at_least
-        left = _FIGURE_WIDTH + 2 * figure.at_least
-        large = [*_digits(view, figure), *wrapped(caption, "gpu.title", left - 1)]
+        left = _FIGURE_WIDTH
+        large = [*_digits(view, figure), *wrapped(figure.unit, "gpu.title", left - 1)]
         if len(large) < height:
             return [summary, *beside(large, _bars(view, width - left, height - 1), left)]
     return [summary, *_bars(view, width, height - 1)]
@@ -97,7 +96,7 @@ def _stacked(view: ViewState, width: int, height: int) -> list[Line]:
     remark = (detail, "text") if detail else (_ONLY_A_BOUND * (view.gauge.headline == "flops.busy"), "dim")
     summary = [line for line in (_achieved(view, width - left), _pace(view), [remark]) if line]
     if figure:
-        words = ["", "", *["at least"] * figure.at_least, *wrap(figure.unit, _UNIT_WIDTH - 1)]
+        words = ["", "", *wrap(figure.unit, _UNIT_WIDTH - 1)]
         large = [
             [*row, (f" {word}", "gpu.title")]
             for row, word in zip(_digits(view, figure), words[-3:], strict=True)
@@ -108,16 +107,20 @@ def _stacked(view: ViewState, width: int, height: int) -> list[Line]:
 
 
 def _figure(view: ViewState) -> _Figure | None:
-    """What was counted, or else busy time. The busy bound is never shown large, since it can be far off."""
+    """What was counted in full, or else busy time. A bound is never shown large, since it can be far off."""
     gauge, rate = view.gauge, view.get(ITEMS_PER_S)
-    if "flops.measured" in gauge.rungs and (rate is None or gauge.work.unit != "tokens"):
-        digits, unit = format_rate(gauge.rungs["flops.measured"], gauge.precision).split()
-        return _Figure(digits, unit, gauge.at_least)
-    if rate is not None:
+    measured = None if gauge.at_least else gauge.rungs.get("flops.measured")
+    if measured is not None and (rate is None or gauge.work.unit != "tokens"):
+        # In the peak's unit, or 601 GFLOPS would look larger than 7.85 TFLOPS.
+        size, prefix = si_prefix(gauge.rungs.get("flops.rated", measured))
+        if 0 < measured < _LEAST_FRACTION * size:
+            size, prefix = si_prefix(measured)
+        return _Figure(three_digits(measured / size), prefix + rate_symbol(gauge.precision))
+    if rate is not None and not gauge.work.missed:
         prompt_rate = _prompt_rate(view)
         rate, unit = prompt_rate or rate, f"{'prompt ' * bool(prompt_rate)}{noun(gauge.work)}s/s"
         size, unit = _scaled(rate, unit)
-        return _Figure(three_digits(rate / size), unit, bool(gauge.work.missed))
+        return _Figure(three_digits(rate / size), unit)
     load = view.get("gpu.load_pct")
     return None if load is None else _Figure(f"{load:.0f}%", "busy")
 

@@ -10,24 +10,26 @@ from jettop.ui.panels import engines
 from jettop.ui.panels.common import LABEL, add_history, ceiling, pair, reading
 from jettop.ui.view_state import ViewState
 
+_SCALE_WIDTH = len(" clock · 2 min ") + 2
+
 
 def overview(view: ViewState, width: int, height: int) -> Card:
     card = Card("GPU", "gpu", [_load(view, width), _clock(view, width)], corner=_limits(view))
-    card.note = engines.at_work(view)
+    card.note = engines.at_work(view, width - _SCALE_WIDTH * (height > len(card.body)))
     columns = view.timeline.columns
     if "gpu.load_pct" not in columns and "gpu.clock_mhz" in columns:
-        return add_history(card, view, "gpu.clock_mhz", _top_mhz(view), width, height)
-    return add_history(card, view, "gpu.load_pct", 100, width, height)
+        return add_history(card, view, "clock", "gpu.clock_mhz", _top_mhz(view), width, height)
+    return add_history(card, view, "busy", "gpu.load_pct", 100, width, height)
 
 
 def load(view: ViewState, width: int, height: int) -> Card:
     card = Card("GPU busy", "gpu", [_load(view, width)], corner=[("share of time", "dim")])
-    return add_history(card, view, "gpu.load_pct", 100, width, height)
+    return add_history(card, view, "busy", "gpu.load_pct", 100, width, height)
 
 
 def clock(view: ViewState, width: int, height: int) -> Card:
     card = Card("GPU clock", "gpu", [_clock(view, width)], corner=_limits(view))
-    return add_history(card, view, "gpu.clock_mhz", _top_mhz(view), width, height)
+    return add_history(card, view, "clock", "gpu.clock_mhz", _top_mhz(view), width, height)
 
 
 def state(view: ViewState, width: int, height: int) -> Card:

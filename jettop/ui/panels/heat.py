@@ -5,7 +5,7 @@ from math import ceil, inf, isnan
 from jettop.model import facts as fact
 from jettop.ui.draw.chart import meter
 from jettop.ui.draw.line import Card, Line, centred, column_width, in_columns, spread, wrapped
-from jettop.ui.panels.common import add_history, pair, with_spark
+from jettop.ui.panels.common import add_history, pair, with_span, with_spark
 from jettop.ui.view_state import ViewState
 
 _NEAR_LIMIT_C = 10
@@ -33,14 +33,14 @@ def overview(view: ViewState, width: int, height: int) -> Card:
     card.body += in_columns(cells, columns, cell_width, gutter=1)
     if "heat.hottest_c" not in view.timeline.columns:
         return card
-    return add_history(card, view, "heat.hottest_c", _top_c(view), width, height, bottom=_FLOOR_C)
+    return add_history(card, view, "hottest", "heat.hottest_c", _top_c(view), width, height, bottom=_FLOOR_C)
 
 
 def history(view: ViewState, width: int, height: int) -> Card:
     card = Card("Hottest", "heat", [], subtitle=_hottest(view))
     if (spare_c := view.get("heat.headroom_c")) is not None:
         card.corner = [(f"{spare_c:.0f}° to spare" if spare_c >= 1 else "at the limit", "dim")]
-    return add_history(card, view, "heat.hottest_c", _top_c(view), width, height, bottom=_FLOOR_C)
+    return add_history(card, view, "hottest", "heat.hottest_c", _top_c(view), width, height, bottom=_FLOOR_C)
 
 
 def zones(view: ViewState, width: int, height: int) -> Card:
@@ -55,9 +55,9 @@ def zones(view: ViewState, width: int, height: int) -> Card:
         with_spark(_zone(view, zone, name, row_width), row_width, view, name, top, cell_width, "heat")
         for zone, name in names.items()
     ]
-    return Card(
-        "Zones", "heat", in_columns(cells, columns, cell_width), corner=[("now / throttles at", "dim")]
-    )
+    card = Card("Zones", "heat", in_columns(cells, columns, cell_width))
+    card.corner = [("now / throttles at", "dim")]
+    return with_span(card, view, width, f"0–{top:.0f} °C") if row_width < cell_width else card
 
 
 def cooling(view: ViewState, width: int, height: int) -> Card:
@@ -82,7 +82,7 @@ def cooling(view: ViewState, width: int, height: int) -> Card:
         )
     card = Card("Cooling", "heat", body)
     if "fan.0.duty_pct" in view.timeline.columns and height - len(body) > 2:
-        add_history(card, view, "fan.0.duty_pct", 100, width, height, label="fan ·")
+        add_history(card, view, "fan", "fan.0.duty_pct", 100, width, height)
     return card
 
 

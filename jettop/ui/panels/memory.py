@@ -12,6 +12,7 @@ from jettop.ui.view_state import ViewState
 
 _KINDS = ("gpu.memory_mib", "ram.cached_mib", "ram.buffers_mib", "ram.available_mib")
 _KIND_LABEL = 14
+_GIB = 1024, "GiB"
 
 
 def overview(view: ViewState, width: int, height: int) -> Card:
@@ -28,9 +29,9 @@ def overview(view: ViewState, width: int, height: int) -> Card:
     if view.get(swap := view.used("swap")):
         card.corner = [*card.corner, (f" · swap {view.text(swap)}", "dim")]
     if (share := view.emc_share) in view.timeline.columns:
-        label = "EMC ·" if share == "emc.load_pct" else "EMC of cap ·"
-        return add_history(card, view, share, 100, width, height, label=label)
-    return _with_history(card, view, "ram", width, height, label="RAM ·")
+        label = "EMC" if share == "emc.load_pct" else "EMC of cap"
+        return add_history(card, view, label, share, 100, width, height)
+    return _with_history(card, view, "ram", width, height)
 
 
 def emc(view: ViewState, width: int, height: int) -> Card:
@@ -43,10 +44,11 @@ def emc(view: ViewState, width: int, height: int) -> Card:
         (name for name in ("emc.bandwidth_gb_s", BANDWIDTH) if name in view.timeline.columns), None
     )
     if charted is None:
-        return add_history(card, view, "emc.load_pct", 100, width, height)
-    card.subtitle = [("GB/s", "text")]
+        return add_history(card, view, "EMC", "emc.load_pct", 100, width, height)
     top = _peak_gb_s(view) or ceiling(view, charted)
-    return add_history(card, view, charted, top, width, height, label="model ·" * (charted == BANDWIDTH))
+    return add_history(
+        card, view, "model" if charted == BANDWIDTH else "traffic", charted, top, width, height
+    )
 
 
 def ram(view: ViewState, width: int, height: int) -> Card:
@@ -83,11 +85,12 @@ def swap(view: ViewState, width: int, height: int) -> Card:
     return _with_history(card, view, "swap", width, height)
 
 
-def _with_history(card: Card, view: ViewState, kind: str, width: int, height: int, label: str = "") -> Card:
+def _with_history(card: Card, view: ViewState, kind: str, width: int, height: int) -> Card:
+    label = "RAM" if kind == "ram" else kind
     if view.used(kind).endswith("_pct"):
-        return add_history(card, view, view.used(kind), 100, width, height, label=label)
+        return add_history(card, view, label, view.used(kind), 100, width, height)
     top = view.get(f"{kind}.total_mib") or ceiling(view, f"{kind}.used_mib")
-    return add_history(card, view, f"{kind}.used_mib", top, width, height, axis_unit=1024, label=label)
+    return add_history(card, view, label, f"{kind}.used_mib", top, width, height, unit=_GIB)
 
 
 def _total(view: ViewState) -> Line:

@@ -5,7 +5,7 @@ from jettop.model.metrics import TOTAL, describe
 from jettop.model.units import format_energy
 from jettop.ui.draw.chart import meter
 from jettop.ui.draw.line import Card, Line, centred, first_fitting, fit, gap, spread
-from jettop.ui.panels.common import add_history, ceiling, spark
+from jettop.ui.panels.common import add_history, ceiling, spark, with_span
 from jettop.ui.view_state import ViewState
 
 _NAME = 16
@@ -14,6 +14,7 @@ _NEAR_LIMIT = 0.1  # of the limit
 _WIDTH_FOR_BARS = 32
 _WIDTH_FOR_LIMITS = 90
 _LEAST_SPARK = 8
+_SCALE_WIDTH = len(" 1.5 min ") + 2
 _ELECTRICAL = {"volts": "_v", "amps": "_a", "limit A": ".limit_a", "spare A": ".headroom_a"}
 
 
@@ -63,10 +64,11 @@ def table(view: ViewState, width: int, height: int) -> Card:
         past = spark(view, name, top, spark_width, "power") if spark_width >= _LEAST_SPARK else []
         body.append([*line, gap(2), *past] if past else line)
     period = "since jettop started" if view.session.live else "over the whole log"
-    explained = f"Σ counts towards the total · mean and energy {period}"
-    note = first_fitting(width - 2, [(explained, "dim")], [("Σ in the total", "dim")])
+    explained = f"Σ in the total · mean and energy {period}"
+    note = first_fitting(width - _SCALE_WIDTH, [(explained, "dim")], [("Σ in the total", "dim")])
     corner: Line = [("spare: to the over-current limit", "dim")] if "spare A" in columns else []
-    return Card("Rails", "power", body, corner=corner, note=note)
+    card = Card("Rails", "power", body, corner=corner, note=note)
+    return with_span(card, view, width, f"0–{top:g} W") if spark_width >= _LEAST_SPARK else card
 
 
 def _rails(view: ViewState) -> dict[str, str]:
@@ -80,7 +82,7 @@ def _counted(view: ViewState) -> tuple[str, ...]:
 
 
 def _with_history(card: Card, view: ViewState, width: int, height: int) -> Card:
-    return add_history(card, view, TOTAL, ceiling(view, TOTAL), width, height)
+    return add_history(card, view, "total", TOTAL, ceiling(view, TOTAL), width, height)
 
 
 def _cell(value: float | None, sign: str = "") -> str:
