@@ -26,7 +26,7 @@ _FINEST_REPLAY_PERIOD_S = 0.5  # a log of 100 lines a second would otherwise sho
 _USUAL_SAMPLES = 120  # in a chart; twice as many on a wide screen
 _WIDE_SCREEN = 160
 _CROWDED_SAMPLES = 500
-_LONGEST_WAIT_S = 2.5  # of a live chart for its next cell
+_LONGEST_WAIT_S = 5  # of a live chart for its next cell
 _ROOT_REMEDIES = {
     "remote": "needs root: add --sudo",
     "file": "needs root: log with sudo",
@@ -262,8 +262,9 @@ class ViewState:
         step_s = self.span_s / dots
         # Dots stay tied to the same moments, and so charts scroll by whole cells and do not shimmer.
         newest = math.floor(player.time_s / step_s + 0.5)
-        if player.following and step_s <= _LONGEST_WAIT_S and length_s >= 2 * step_s:
-            newest -= 1  # wait for a cell's second dot: half as many frames have charts to draw and send
+        if player.following and 2 * step_s <= min(_LONGEST_WAIT_S, length_s):
+            # Wait for a cell's last sample, so that a chart is drawn and sent once for each cell.
+            newest = math.floor((player.time_s + min(self.period_s, step_s)) / step_s + 0.5) - 2
         first = (newest | 1) + 1 - dots
         if not live:
             first = max(first, math.floor(player.first_s / step_s))

@@ -13,7 +13,7 @@ from jettop.model.sample import Sample
 from jettop.model.timeline import Timeline
 from jettop.ui.playback import Player
 from jettop.ui.view_state import ChartWindow, History, ViewState
-from tests.ui.harness import Given, loaded, showing, steady, story
+from tests.ui.harness import ORIN, Given, loaded, showing, steady, story
 
 
 async def test_the_whole_log_keeps_a_spike_of_one_sample():
@@ -35,6 +35,19 @@ async def test_one_pause_lies_at_the_same_place_in_charts_of_every_width(kind):
         drawn = view.history.over("x", view.window(2 * cells))
         middle = mean(dot + 0.5 for dot, value in enumerate(drawn) if value == 0) / (2 * cells)
         assert middle == pytest.approx((215 - start_s) / span_s, abs=1 / cells + 1 / span_s)
+
+
+async def test_a_live_chart_changes_once_for_each_cell_and_has_no_blank_edge():
+    session = await loaded(steady(200, {"x": 1.0}, kind="board"))
+    player, history = Player(session.timeline, following=True), History(session.analyst)
+    seen = {31: [], 51: [], 111: []}
+    for at in range(200, 320):  # one whole span
+        session.add(Sample(float(at), {"x": 1.0}, None, ORIN))
+        for cells, windows in seen.items():
+            windows.append(ViewState(session, player, history).window(2 * cells))
+            assert history.over("x", windows[-1]) == [1] * 2 * cells
+    for cells, windows in seen.items():
+        assert len(set(map(id, windows))) == pytest.approx(cells, abs=1)
 
 
 async def test_every_chart_is_labelled_with_the_same_span():
