@@ -32,6 +32,12 @@ def row(page, name):
     return next(line for line in page.splitlines() if line.startswith(name)).split()[1:]
 
 
+def test_peak_leads_from_the_headline_to_dense_fp16():
+    page = text("peak agx-orin-64gb")
+    steps = [line[10:40].split() for line in page[page.index("Of that") :].splitlines()[:3]]
+    assert [step[-2:] for step in steps] == [["170.5", "TOPS"], ["85.2", "TOPS"], ["42.6", "TFLOPS"]]
+
+
 @pytest.fixture
 def gtx970(tmp_path):
     (tmp_path / "gtx970.yaml").write_text("architecture: maxwell\nsm_count: 13\ngpu_mhz: 1050\n")

@@ -35,7 +35,14 @@ def cpu_page() -> list[Widget]:
 
 
 def memory_page() -> list[Widget]:
-    return _panels(emc=memory.emc, ram=memory.ram, kinds=memory.kinds, swap=memory.swap)
+    return _panels(
+        emc=memory.emc,
+        ram=memory.ram,
+        clock=memory.clock,
+        held=memory.of_gpu,
+        kinds=memory.kinds,
+        swap=memory.swap,
+    )
 
 
 def power_page() -> list[Widget]:

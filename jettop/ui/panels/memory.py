@@ -5,7 +5,7 @@ from math import isnan
 from jettop.model.metrics import BANDWIDTH, describe
 from jettop.model.units import MEBIBYTES, format_share, format_value
 from jettop.specs.peaks import operating_point
-from jettop.ui.draw.chart import meter
+from jettop.ui.draw.chart import meter, round_ceiling
 from jettop.ui.draw.line import Card, Line, spread
 from jettop.ui.panels.common import LABEL, VALUE, add_history, ceiling, pair, reading
 from jettop.ui.view_state import ViewState
@@ -54,6 +54,21 @@ def emc(view: ViewState, width: int, height: int) -> Card:
 def ram(view: ViewState, width: int, height: int) -> Card:
     card = Card("RAM", "memory", [_used_row(view, "RAM", "ram", width)], corner=_total(view))
     return _with_history(card, view, "ram", width, height)
+
+
+def clock(view: ViewState, width: int, height: int) -> Card:
+    name, spec = "emc.clock_mhz", view.setup.spec
+    top = spec.emc_mhz if spec and not isnan(spec.emc_mhz) else ceiling(view, name)
+    card = Card("Memory clock", "memory", [], subtitle=[(view.text(name, ""), "value")])
+    return add_history(card, view, "clock", name, top, width, height)
+
+
+def of_gpu(view: ViewState, width: int, height: int) -> Card:
+    """On a scale of its own, where a slow leak shows."""
+    name = "gpu.memory_mib"
+    card = Card("GPU memory", "memory", [], [(view.text(name, ""), "value")], [("a part of RAM", "dim")])
+    top = round_ceiling(view.history.highest(name) / _GIB[0]) * _GIB[0]
+    return add_history(card, view, "", name, top, width, height, unit=_GIB)
 
 
 def kinds(view: ViewState, width: int, height: int) -> Card:
