@@ -24,6 +24,21 @@ def test_every_way_of_calling_is_counted_and_the_program_sees_no_difference(pyth
     assert ran.stdout == python.run(PROGRAMS / "onnx_calls.py", probe=False).stdout
 
 
+def test_images_are_told_by_the_shape(python):
+    python.needs("onnx", "onnxruntime")
+    ran = python.run("""
+        import numpy, onnx, onnx.parser, onnxruntime
+
+        for name, shape in ("photos", [2, 32, 32, 3]), ("rows", [2, 3]):
+            graph = f"g (float{shape} x) => (float{shape} y) {{ y = Relu(x) }}"
+            model = onnx.parser.parse_model('<ir_version: 8, opset_import: ["": 13]>' + graph)
+            onnx.save(model, name + ".onnx")
+            session = onnxruntime.InferenceSession(name + ".onnx", providers=["CPUExecutionProvider"])
+            session.run(None, {"x": numpy.ones(shape, "float32")})
+    """)
+    assert {report["name"]: report["of_images"] for report in ran.reports} == {"photos": True, "rows": False}
+
+
 def test_fused_operators_have_their_real_shapes_and_the_counts_made_by_hand(python):
     python.needs("onnx", "onnxruntime")
     python.run(PROGRAMS / "onnx_fusions.py")
