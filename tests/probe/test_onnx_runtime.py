@@ -30,7 +30,8 @@ def test_images_are_told_by_the_shape(python):
         import numpy, onnx, onnx.parser, onnxruntime
 
         for name, shape in ("photos", [2, 32, 32, 3]), ("rows", [2, 3]):
-            graph = f"g (float{shape} x) => (float{shape} y) <float[3, 3] w = {{1,0,0,0,1,0,0,0,1}}> {{ y = MatMul(x, w) }}"
+            body = "<float[3, 3] w = {1,0,0,0,1,0,0,0,1}> { y = MatMul(x, w) }"
+            graph = f"g (float{shape} x) => (float{shape} y) {body}"
             model = onnx.parser.parse_model('<ir_version: 8, opset_import: ["": 13]>' + graph)
             onnx.save(model, name + ".onnx")
             session = onnxruntime.InferenceSession(name + ".onnx", providers=["CPUExecutionProvider"])
