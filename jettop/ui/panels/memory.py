@@ -5,13 +5,14 @@ from math import isnan
 from jettop.model.metrics import BANDWIDTH, describe
 from jettop.model.units import MEBIBYTES, format_share, format_value
 from jettop.specs.peaks import operating_point
-from jettop.ui.draw.chart import meter
+from jettop.ui.draw.chart import meter, round_ceiling
 from jettop.ui.draw.line import Card, Line, spread
 from jettop.ui.panels.common import LABEL, VALUE, add_history, ceiling, pair, reading
 from jettop.ui.view_state import ViewState
 
 _KINDS = ("gpu.memory_mib", "ram.cached_mib", "ram.buffers_mib", "ram.available_mib")
 _KIND_LABEL = 14
+_GIB = 1024, "GiB"
 
 
 def overview(view: ViewState, width: int, height: int) -> Card:
@@ -28,9 +29,9 @@ def overview(view: ViewState, width: int, height: int) -> Card:
     if view.get(swap := view.used("swap")):
         card.corner = [*card.corner, (f" · swap {view.text(swap)}", "dim")]
     if (share := view.emc_share) in view.timeline.columns:
-        label = "EMC ·" if share == "emc.load_pct" else "EMC of cap ·"
-        return add_history(card, view, share, 100, width, height, label=label)
-    return _with_history(card, view, "ram", width, height, label="RAM ·")
+        label = "EMC" if share == "emc.load_pct" else "EMC of cap"
+        return add_history(card, view, label, share, 100, width, height)
+    return _with_history(card, view, "ram", width, height)
 
 
 def emc(view: ViewState, width: int, height: int) -> Card:
@@ -43,15 +44,31 @@ def emc(view: ViewState, width: int, height: int) -> Card:
         (name for name in ("emc.bandwidth_gb_s", BANDWIDTH) if name in view.timeline.columns), None
     )
     if charted is None:
-        return add_history(card, view, "emc.load_pct", 100, width, height)
-    card.subtitle = [("GB/s", "text")]
+        return add_history(card, view, "EMC", "emc.load_pct", 100, width, height)
     top = _peak_gb_s(view) or ceiling(view, charted)
-    return add_history(card, view, charted, top, width, height, label="model ·" * (charted == BANDWIDTH))
+    return add_history(
+        card, view, "model" if charted == BANDWIDTH else "traffic", charted, top, width, height
+    )
 
 
 def ram(view: ViewState, width: int, height: int) -> Card:
     card = Card("RAM", "memory", [_used_row(view, "RAM", "ram", width)], corner=_total(view))
     return _with_history(card, view, "ram", width, height)
+
+
+def clock(view: ViewState, width: int, height: int) -> Card:
+    name, spec = "emc.clock_mhz", view.setup.spec
+    top = spec.emc_mhz if spec and not isnan(spec.emc_mhz) else ceiling(view, name)
+    card = Card("Memory clock", "memory", [], subtitle=[(view.text(name, ""), "value")])
+    return add_history(card, view, "clock", name, top, width, height)
+
+
+def of_gpu(view: ViewState, width: int, height: int) -> Card:
+    """On a scale of its own, where a slow leak shows."""
+    name = "gpu.memory_mib"
+    card = Card("GPU memory", "memory", [], [(view.text(name, ""), "value")], [("a part of RAM", "dim")])
+    top = round_ceiling(view.history.highest(name) / _GIB[0]) * _GIB[0]
+    return add_history(card, view, "", name, top, width, height, unit=_GIB)
 
 
 def kinds(view: ViewState, width: int, height: int) -> Card:
@@ -83,11 +100,12 @@ def swap(view: ViewState, width: int, height: int) -> Card:
     return _with_history(card, view, "swap", width, height)
 
 
-def _with_history(card: Card, view: ViewState, kind: str, width: int, height: int, label: str = "") -> Card:
+def _with_history(card: Card, view: ViewState, kind: str, width: int, height: int) -> Card:
+    label = "RAM" if kind == "ram" else kind
     if view.used(kind).endswith("_pct"):
-        return add_history(card, view, view.used(kind), 100, width, height, label=label)
+        return add_history(card, view, label, view.used(kind), 100, width, height)
     top = view.get(f"{kind}.total_mib") or ceiling(view, f"{kind}.used_mib")
-    return add_history(card, view, f"{kind}.used_mib", top, width, height, axis_unit=1024, label=label)
+    return add_history(card, view, label, f"{kind}.used_mib", top, width, height, unit=_GIB)
 
 
 def _total(view: ViewState) -> Line:
