@@ -39,6 +39,22 @@ def recorded(rig, lines):
     return _kept(f"generated-{lines}.jettop", write)
 
 
+def phased(rig, lines, count):
+    """A marks file that cuts the generated log into so many requests, and that log with a line for each."""
+    log, step = generated(rig, lines), lines // count
+
+    def write_marks(path):
+        first = jettop.read(log).timeline.timestamp[0]
+        starts = (first + number * step for number in range(count))
+        path.write_text("".join(f"request,{at + 0.1:.3f},{at + 0.9 * step:.3f}\n" for at in starts))
+
+    def write_log(path):
+        with log.open("rb") as plain, path.open("wb") as marked:
+            marked.writelines(b"== request\n" * (not row % step) + line for row, line in enumerate(plain))
+
+    return _kept(f"marks-{lines}-{count}.csv", write_marks), _kept(f"marked-{lines}-{count}.log", write_log)
+
+
 def _kept(name, write):
     path, unfinished = CACHE / name, CACHE / f"{name}.part"
     if not path.exists():

@@ -1,4 +1,4 @@
-"""summary and jettop.read against jetsontools; a million lines out"""
+"""summary and jettop.read against jetsontools; phases; a million lines out"""
 
 import sys
 from functools import partial
@@ -9,6 +9,7 @@ from benchmarks.tables import compared, comparison, figure, table
 
 NEEDS_BOARD = False
 _LINES = 400_000
+_PHASES = 10_000
 _REAL_LOGS = ("agxorin-unknown-9.log", "orinnano-36.4-1.log")
 _FIGURES = {"wall_s": ("wall time", "s"), "cpu_s": ("CPU", "s"), "peak_mib": ("peak memory", "MiB")}
 _GOALS = {"wall_s": 1 / 2, "peak_mib": 1 / 4}
@@ -19,6 +20,7 @@ _READ = f"import jettop, sys; assert len(jettop.read(sys.argv[1]).timeline) == {
 def run(bench):
     yield _against_peer(bench)
     yield _scaling(bench)
+    yield _phases(bench)
     yield _million(bench)
 
 
@@ -70,6 +72,30 @@ def _scaling(bench):
         f"{_LINES // 10:,} lines",
         [compared(label, unit, long[key], short[key], share=10) for key, (label, unit) in _FIGURES.items()],
     )
+
+
+def _phases(bench):
+    rows = []
+    for lines in (_PHASES, _LINES):
+        summary = partial(bench.rig.time, *JETTOP, "summary")
+        log, (marks, marked) = inputs.generated(bench.rig, lines), inputs.phased(bench.rig, lines, _PHASES)
+        for form in ((), ("--json",)):
+            results = bench.in_turn(
+                {
+                    "plain": partial(summary, log, *form),
+                    "--marks": partial(summary, log, "--marks", marks, *form),
+                    "--mark-lines": partial(summary, marked, "--mark-lines", "== (.*)", *form),
+                }
+            )
+            plain = results.pop("plain")["cpu_s"]
+            rows += [
+                compared(
+                    f"{lines:,} lines, `{' '.join((option, *form))}`", "s", cost["cpu_s"], plain, share=2
+                )
+                for option, cost in results.items()
+            ]
+    method = "CPU of `summary` of the generated log. The marks file holds epoch times."
+    return comparison(f"{_PHASES:,} phases", method, "No phases", rows)
 
 
 def _million(bench):

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from jettop.analysis.phases import entries
 from jettop.analysis.summary import Summary
 
 Document = dict[str, Any]
@@ -39,6 +40,9 @@ def document(summary: Summary) -> Document:
             "covered_s": energy.seconds,
             "mean_w": energy.mean_w,
         },
+        "idle_w": summary.idle_w,
+        "energy_above_idle_j": summary.above_idle_j,
+        "energy_above_idle_per_item_j": summary.above_idle_per_item_j,
         "ladder": summary.gauge.rungs,
         "bandwidth": summary.gauge.bandwidth and summary.gauge.bandwidth._asdict(),
         "binding_roof": summary.gauge.binding_roof,
@@ -59,4 +63,5 @@ def document(summary: Summary) -> Document:
     if len(summary.workloads) > 1:
         made["workloads"] = msgspec.to_builtins(summary.workloads)
     plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(made))  # as a script would read it
+    plain["phases"] = entries(summary.phases, summary.workload, summary.idle_w) if summary.phases else []
     return plain

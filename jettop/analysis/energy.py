@@ -56,5 +56,9 @@ def is_power(name: str) -> bool:
     return describe(name).metric.name in (TOTAL, "rail.{rail}_w")
 
 
+def above_idle_j(idle_w: float, mean_w: Values, seconds: Values) -> Values:
+    return (mean_w - idle_w) * seconds
+
+
 def _step_j(watts_before: Values, watts_after: Values, step_s: Values) -> Values:
     return (watts_before + watts_after) / 2 * step_s

@@ -17,9 +17,11 @@ from jettop.analysis.analyst import Analyst
 from jettop.analysis.columns import steps_s, view, views
 from jettop.analysis.coverage import blind_spots
 from jettop.analysis.derived import rail_sum
-from jettop.analysis.energy import EnergyMeter, is_power
+from jettop.analysis.energy import EnergyMeter, above_idle_j, is_power
 from jettop.analysis.events import Event, EventLog
 from jettop.analysis.gauge import OVERSHOOT_S, RUNGS, Gauge, exceeds_bound, gauge_of
+from jettop.analysis.marks import Marks, named_by_workloads
+from jettop.analysis.phases import Phases, measure
 from jettop.analysis.setup import Setup, ShownWork, shown_work
 from jettop.analysis.verdict import FINDINGS
 from jettop.analysis.work import WorkTable, evaluate, uncounted_in
@@ -156,6 +158,21 @@ class Summary:
     event_times: list[datetime | None]  # on the board's clock
     metrics: dict[str, Statistics]  # in catalogue order
     blind_spots: dict[str, str]  # why a metric, or `events.KIND`, does not cover the whole time
+    phases: Phases | None = None
+    idle_w: float | None = None  # measured by `run`, or given
+
+    @property
+    def above_idle_j(self) -> float | None:
+        if self.idle_w is None or self.energy is None:
+            return None
+        return float(above_idle_j(self.idle_w, self.energy.mean_w, self.energy.seconds))
+
+    @property
+    def above_idle_per_item_j(self) -> float | None:
+        work = self.workload
+        if self.idle_w is None or not (work and work.power_w and work.items_per_s):
+            return None
+        return float(above_idle_j(self.idle_w, work.power_w, 1 / work.items_per_s))
 
     @property
     def setup(self) -> Setup:
@@ -175,9 +192,17 @@ class Summary:
 
 
 def summarise(
-    analyst: Analyst, name: str = "", rows: range | None = None, only: Collection[str] = ()
+    analyst: Analyst,
+    name: str = "",
+    rows: range | None = None,
+    only: Collection[str] = (),
+    marks: Marks | None = None,
 ) -> Summary:
-    """Of an analysed log, or of some of its rows. It is quicker of `only` a few metrics."""
+    """Of an analysed log, or of some of its rows. It is quicker of `only` a few metrics.
+
+    `marks` take the place of the phases that workloads named.
+    """
+    marks = marks or named_by_workloads(analyst.timeline)
     reported, skipped_lines = WorkTable.of(analyst.timeline), analyst.timeline.skipped_lines
     work = reported.begun()
     stored = stored_result(analyst.timeline)
@@ -219,6 +244,8 @@ def summarise(
     events = EventLog()
     events.update(timeline, bulk=True)
     covered_s, step_count = float(steps.sum()), len(timeline) - 1 - len(timeline.breaks.keys() - {0})
+    period_s = covered_s / step_count if covered_s else None
+    phases = measure(marks, timeline, lead, period_s)
     return Summary(
         name=name,
         simulated=", ".join(_said(timeline, fact.SIMULATED)) or None,
@@ -229,7 +256,7 @@ def summarise(
         skipped_lines=skipped_lines,
         duration_s=timeline.time_s[-1] - timeline.time_s[0],
         covered_s=covered_s,
-        period_s=covered_s / step_count if covered_s else None,
+        period_s=period_s,
         period_assumed=bool(_said(timeline, fact.ASSUMED_PERIOD_S)),
         energy=_energy(timeline, setup, meter),
         gauge=gauge,
@@ -240,12 +267,14 @@ def summarise(
             *(f"{note}." for note in _said(timeline, fact.SERVER_NOTE)),
             *(f"{note}." for note in fact.time_notes(timeline.fact_changes)),
             *_doubts(timeline, metrics, steps),
+            *(phases.notes if phases else ()),
         ],
         verdicts=_verdict_times(analyst, gauged, steps * shares),
         events=events.events,
         event_times=[_when(timeline, timeline.row_at(event.time_s)) for event in events.events],
         metrics=metrics,
         blind_spots=blind_spots(timeline, gauged),
+        phases=phases,
     )
 
 

@@ -230,16 +230,30 @@ def _spread(times: Values, start_s: Values, end_s: Values, amounts: Values) -> V
     return rates
 
 
+def done_by(work: WorkTable, times: Values, amounts: Values) -> Values:
+    """How much of one of the work's amounts was done by each time."""
+    busy = (amounts > 0) & (work.end_s > work.start_s)
+    if not busy.any():
+        return np.full(times.shape, np.nan if np.isnan(amounts).all() else 0.0)
+    knots, _, done = _progress(work.start_s[busy], work.end_s[busy], amounts[busy])
+    return np.interp(times, knots, done)
+
+
+def _progress(start_s: Values, end_s: Values, amounts: Values) -> tuple[Values, Values, Values]:
+    """The times at which the rate changes, the rate after each, and the amount done by each."""
+    rates = amounts / (end_s - start_s)
+    knots = np.concatenate((start_s, end_s))
+    order = np.argsort(knots, kind="stable")
+    knots, slopes = knots[order], np.cumsum(np.concatenate((rates, -rates))[order])
+    slopes[np.cumsum(np.where(order < len(rates), 1, -1)) == 0] = 0  # not what rounding leaves behind
+    return knots, slopes, np.append(0, np.cumsum(slopes[:-1] * np.diff(knots)))
+
+
 def _spread_slab(times: Values, start_s: Values, end_s: Values, amounts: Values) -> Values:
     busy = (amounts > 0) & (end_s > start_s)
     if not busy.any():
         return np.zeros(len(times))
-    rates = amounts[busy] / (end_s - start_s)[busy]
-    knots = np.concatenate((start_s[busy], end_s[busy]))
-    order = np.argsort(knots, kind="stable")
-    knots, slopes = knots[order], np.cumsum(np.concatenate((rates, -rates))[order])
-    slopes[np.cumsum(np.where(order < len(rates), 1, -1)) == 0] = 0  # not what rounding leaves behind
-    done = np.append(0, np.cumsum(slopes[:-1] * np.diff(knots)))
+    knots, slopes, done = _progress(start_s[busy], end_s[busy], amounts[busy])
     steps = np.diff(times, prepend=times[0])
     with np.errstate(invalid="ignore", divide="ignore"):
         spread = np.diff(np.interp(times, knots, done), prepend=0) / steps

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from jettop.cli import options
+from jettop.cli.progress import note
 from jettop.model.errors import NoBoardError
 from jettop.runtime.session import FOLLOWED_HISTORY, Session
 from jettop.sources.demo.scenarios import SCENARIOS
-from jettop.sources.opening import SourceOptions, open_board, open_source
+from jettop.sources.opening import SourceOptions, open_board, open_log, open_source
 from jettop.ui import terminal
 from jettop.ui.launch import Appearance, show, show_fleet
 
@@ -42,6 +44,7 @@ def watch_here(source: SourceOptions, appearance: Appearance) -> None:
 @click.option("--speed", type=options.COUNT, default="1", help="Times as fast as it was recorded.")
 @click.option("--loop", is_flag=True, help="Start again at the end.")
 @click.option("--follow", is_flag=True, help="Start at the end, and keep up as the log grows.")
+@options.phases
 @options.interval
 @options.overrides
 @options.benchmark
@@ -52,6 +55,7 @@ def replay_command(
     speed: float,
     loop: bool,
     follow: bool,
+    marks: Path | None,
     benchmark: Benchmark | None,
     appearance: Appearance,
     source: SourceOptions,
@@ -60,10 +64,16 @@ def replay_command(
 
     FILE may be compressed, or - for standard input. A recorder's numbered files are one log.
     """
-    if follow and benchmark:
-        raise click.UsageError("--workload needs a finished log, so it cannot go with --follow")
-    log = open_source(replace(source, file=files, follow=follow))
-    session = Session(log, source.overrides, history=FOLLOWED_HISTORY if follow else None)
+    whole = "--marks" if marks else "--mark-lines" if source.mark_lines is not None else None
+    if follow and (benchmark or whole):
+        raise click.UsageError(f"{whole or '--workload'} needs a finished log, so it cannot go with --follow")
+    log = open_log(replace(source, file=files, follow=follow), live=True)
+    if whole:
+        from jettop.runtime.marked_session import MarkedSession
+
+        session: Session = MarkedSession(log, source, marks, note)
+    else:
+        session = Session(log, source.overrides, history=FOLLOWED_HISTORY if follow else None)
     show(session, appearance, speed=speed, loop=loop, follow=follow, benchmark=benchmark)
 
 

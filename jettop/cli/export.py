@@ -50,11 +50,17 @@ _OTHER_FORMS = (".xlsx", ".xls", ".ods", ".tsv", ".parquet", ".feather", ".html"
     multiple=True,
     help="Only these: names, groups such as gpu, or patterns such as 'cpu.*.load_pct'.",
 )
+@options.phases
 @options.interval
 @options.overrides
 @options.as_source
 def export_command(
-    files: tuple[str, ...], form: str | None, output: Path, metrics: tuple[str, ...], source: SourceOptions
+    files: tuple[str, ...],
+    form: str | None,
+    output: Path,
+    metrics: tuple[str, ...],
+    marks: Path | None,
+    source: SourceOptions,
 ) -> None:
     """Turn a tegrastats log, a recording or jtop's CSV into CSV or JSON Lines, a row for each sample.
 
@@ -62,14 +68,19 @@ def export_command(
     """
     from xopen import xopen
 
+    from jettop.analysis.marks import state
     from jettop.outputs.table import as_csv, as_json_lines, pick
     from jettop.runtime.logs import load
+    from jettop.runtime.marks_file import marks_table
 
+    table = marks_table(marks, source.mark_lines)
     as_text = as_json_lines if (form or _form_of(output)) == "jsonl" else as_csv
     with reserved(output) as destination, xopen(destination, "wb", threads=0) as out:
         opened = open_log(replace(source, file=files))
         with progress(f"Reading {opened.name}") as on_progress:
-            log = load(opened, source.overrides, on_progress=on_progress)
+            log = load(opened, source.overrides, marks=table, on_progress=on_progress)
+        if log.marks:
+            state(log.timeline, log.marks)
         names = pick(
             log.analyst, [part.strip() for given in metrics for part in given.split(",") if part.strip()]
         )
@@ -100,7 +111,7 @@ def _note_caveats(log: Log) -> None:
         note(f"{log.name}: skipped {skipped_words(skipped)}")
     if log.ends_early:
         note(f"{log.name}: its {CUT_SHORT}")
-    for sentence in log.notes:
+    for sentence in (*log.notes, *(log.marks.notes if log.marks else ())):
         note(f"{log.name}: {sentence}")
     facts = {name: text for _, changed in log.timeline.fact_changes for name, text in changed.items()}
     if fact.ASSUMED_PERIOD_S in facts:

@@ -218,6 +218,7 @@ def serve_command(listen: str, source: SourceOptions) -> None:
 @click.option(
     "--idle", "idle_s", type=options.DURATION, help="Measure idle power for this long first, such as 5s."
 )
+@options.idle_w
 @click.option("--report", type=options.NEW_FILE, metavar="FILE.json", help="Also write the report as JSON.")
 @click.option("--record", type=options.NEW_FILE, metavar="FILE", help="Also keep the samples, for replay.")
 @options.live_root
@@ -237,6 +238,7 @@ def run_command(
     items: float | None,
     ops_per_item: float | None,
     idle_s: float | None,
+    idle_w: float | None,
     report: Path | None,
     record: Path | None,
     source: SourceOptions,
@@ -250,6 +252,8 @@ def run_command(
     """
     if count and items:
         raise click.UsageError("--count and --items both give the items; use one")
+    if idle_s and idle_w is not None:
+        raise click.UsageError("--idle and --idle-w both give the idle power; use one")
 
     from jettop.runtime.child import CannotRunError
     from jettop.runtime.run import Request, run
@@ -259,7 +263,7 @@ def run_command(
             if idle_s and os.isatty(2):
                 note(f"measuring idle power for {format_duration(idle_s)}")
             made, ending = run(
-                Request(words, items, ops_per_item, idle_s, record, count, engine_model), source
+                Request(words, items, ops_per_item, idle_s, record, count, engine_model, idle_w), source
             )
 
             from jettop.outputs.console import console

@@ -184,6 +184,23 @@ precision = click.option(
 sparse = click.option("--sparse", is_flag=True, help="Use the 2:4 sparse peak.")
 
 
+idle_w = click.option(
+    "--idle-w",
+    type=Quantity("watts", units.parse_watts),
+    help="The board's idle power, to add the energy above it.",
+)
+
+
+def phases(command: Command) -> Command:
+    marks = click.option("--marks", type=_FILE, metavar="FILE.csv", help="Phases, as rows of name,start,end.")
+    lines = click.option(
+        "--mark-lines",
+        metavar="REGEX",
+        help="A line of the log that matches begins the phase that its group names.",
+    )
+    return marks(lines(command))
+
+
 def overrides(command: Command) -> Command:
     return device(mode(precision(sparse(command))))
 
@@ -200,7 +217,7 @@ def as_source(command: Command) -> Command:
             return {name: given.pop(name) for name in names if name in given}
 
         chosen = choose(**taken("device", "mode", "precision", "sparse"), usual_precision=config().precision)
-        where = taken("root", "host", "sudo", "servers", "interval_s")
+        where = taken("root", "host", "sudo", "servers", "interval_s", "mark_lines")
         source = SourceOptions(**where, usual_interval_s=config().interval_s, overrides=chosen)
         return command(*args, source=source, **given)
 

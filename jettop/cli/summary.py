@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 @options.repeatable(
     *("first", "last", "workload", "ops_per_item", "onnx", "shapes"),
     *("interval_s", "device", "mode", "precision"),
+    *("marks", "mark_lines", "items", "idle_w"),
 )
 @options.command_with_examples(
     "jettop summary run.log",
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     "jettop summary run.log --from 14:02 --to -30s --json",
     "jettop summary soak.log --fail-if 'temp.gpu_c.max>85'",
     "jettop summary run.log --workload trtexec.txt --ops-per-item 8.18G",
+    "jettop summary run.log --marks phases.csv --idle-w 4.7",
 )
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=options.LOG_FILE)
 @options.as_json
@@ -40,10 +42,15 @@ if TYPE_CHECKING:
     "--from",
     "first",
     metavar="WHEN",
-    help="Start at an offset (90s, +3:02, or -30s from the end) or at a time of day (14:02:31).",
+    help="Start at an offset (90s, +3:02, or -30s from the end), a time of day (14:02:31) or an epoch time.",
 )
 @click.option("--to", "last", metavar="WHEN", help="End there.")
 @gate.with_options
+@options.phases
+@options.idle_w
+@click.option(
+    "--items", type=options.COUNT, metavar="N", help="Items done in the log, or from --from to --to."
+)
 @options.workload
 @options.operation_count
 @options.interval
@@ -91,11 +98,12 @@ def _given(**words: Any) -> Given:
     chosen = choose(**named, usual_precision=options.config().precision)
     first, last = (None if words[name] is None else parse_moment(words[name]) for name in ("first", "last"))
     return Given(
-        SourceOptions(interval_s=words["interval_s"], overrides=chosen),
+        SourceOptions(interval_s=words["interval_s"], mark_lines=words["mark_lines"], overrides=chosen),
         first,
         last,
         workload=words["workload"],
         ops_per_item=options.count_ops(words["ops_per_item"], words["onnx"], words["shapes"]),
+        **{name: words[name] for name in ("items", "idle_w", "marks")},
     )
 
 

@@ -44,6 +44,8 @@ WORKLOAD_UNIT = "workload.unit"  # absent for plain items
 WORKLOAD_OF_IMAGES = "workload.of_images"  # present where the items are known to be images
 WORKLOAD_SPARSE = "workload.sparse"
 WORKLOAD_PHASE = "workload.phase"
+WORKLOAD_PHASE_START = "workload.phase_start"  # a PhaseStart, where the workload timed it
+OF_THE_PHASE = (WORKLOAD_PHASE, WORKLOAD_PHASE_START)
 WORKLOAD_UNCOUNTED = "workload.uncounted"  # what their operations leave out, which makes those a lower bound
 WORKLOAD_MISSED = "workload.missed"  # why requests may be missing, which makes every count a lower bound
 WORKLOAD_WEIGHT_BITS = "workload.weight_bits"
@@ -64,7 +66,26 @@ NEEDS_DEBUGFS = "debugfs"  # jettop is root already, but /sys/kernel/debug is no
 
 def names_the_workload(name: str) -> bool:
     """Whether a fact says whose work a sample holds. A phase marks time, whoever does the work."""
-    return name.startswith("workload.") and name != WORKLOAD_PHASE
+    return name.startswith("workload.") and name not in OF_THE_PHASE
+
+
+class PhaseStart(msgspec.Struct, frozen=True):
+    """Where a phase began, seen from the first sample that has it."""
+
+    age_s: Annotated[float, msgspec.Meta(ge=0, le=1e11)]
+    share: Annotated[float, msgspec.Meta(ge=0, le=1)]  # of that sample's work, done in the new phase
+    pause_s: Annotated[float, msgspec.Meta(ge=0, le=1e11)] = 0.0  # since the phase before it ended
+    unseen: Annotated[int, msgspec.Meta(ge=0, le=2**53)] = 0  # phases that no sample fell in
+
+    def text(self) -> str:
+        return msgspec.json.encode(self).decode()
+
+
+def phase_start_in(facts: Facts) -> PhaseStart | None:
+    try:
+        return msgspec.json.decode(facts.get(WORKLOAD_PHASE_START, ""), type=PhaseStart)
+    except msgspec.MsgspecError:
+        return None
 
 
 def workload_in(precision: str) -> str:

@@ -148,6 +148,13 @@ def parse_count(text: str) -> float:
     return float(match[1]) * size
 
 
+def parse_watts(text: str) -> float:
+    """`4.7`, `4.7W` or `4700mW`."""
+    if not (match := re.fullmatch(rf"({_NUMBER})\s*(m?W)?", text.strip())):
+        raise MisuseError(f"{text!r} is not a power; write it like 4.7, 4.7W or 4700mW")
+    return float(match[1]) / (1000 if match[2] == "mW" else 1)
+
+
 def printable(text: str) -> str:
     """Text from a log, a process or a host, with nothing left that a terminal would act on."""
     return text if text.isprintable() else "".join(char if char.isprintable() else "?" for char in text)

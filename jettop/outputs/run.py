@@ -8,34 +8,20 @@ from rich.text import Text
 
 from jettop.analysis.document import document
 from jettop.analysis.summary import Summary
-from jettop.model.metrics import PEAKS, TOTAL, describe
-from jettop.model.units import MEBIBYTES, format_energy
+from jettop.model.metrics import PEAKS, describe
+from jettop.model.units import MEBIBYTES
 from jettop.outputs.json_text import indented
 from jettop.outputs.summary.text import render
 from jettop.outputs.summary.wording import Sentence
-from jettop.outputs.wording import energy_each_words, noun
 
 
 @dataclass(frozen=True)
 class RunReport:
-    """The summary of a run, with its command, how that ended, and the idle power before it."""
+    """The summary of a run, with its command and how that ended."""
 
     summary: Summary
     command: list[str]
     returncode: int  # the negative of a signal that ended it
-    idle_w: float | None
-
-    @property
-    def above_idle_j(self) -> float | None:
-        energy = self.summary.energy
-        return energy.joules - self.idle_w * energy.seconds if energy and self.idle_w is not None else None
-
-    @property
-    def above_idle_per_item_j(self) -> float | None:
-        work = self.summary.workload
-        if self.idle_w is None or not (work and work.power_w and work.items_per_s):
-            return None
-        return (work.power_w - self.idle_w) / work.items_per_s
 
 
 def to_json(report: RunReport) -> bytes:
@@ -43,9 +29,6 @@ def to_json(report: RunReport) -> bytes:
         "command": report.command,
         "exit_code": report.returncode if report.returncode >= 0 else None,
         "signal": -report.returncode if report.returncode < 0 else None,
-        "idle_w": report.idle_w,
-        "energy_above_idle_j": report.above_idle_j,
-        "energy_above_idle_per_item_j": report.above_idle_per_item_j,
     }
     return indented(made)
 
@@ -56,11 +39,6 @@ def to_text(report: RunReport) -> Text:
 
 def _lines(report: RunReport) -> Iterator[Sentence]:
     summary = report.summary
-    if report.idle_w is not None and (above_j := report.above_idle_j) is not None:
-        per_item_j, work = report.above_idle_per_item_j, summary.workload
-        each = f", {energy_each_words(per_item_j, noun(work))}" if work and per_item_j is not None else ""
-        idle = summary.format(TOTAL, report.idle_w)
-        yield Sentence("Idle", f"{idle}; above idle {format_energy(above_j)}{each}")
     peaks = [
         summary.format(name, summary.metrics[name].max)
         + (" of RAM" if describe(name).metric.unit is MEBIBYTES else "")

@@ -34,6 +34,7 @@ class Reporter:
     _more = ""  # a subclass's keys, each with a comma after it
 
     ops: float | None
+    _phases: int
     _ended: float | None
     _writer: ReportWriter | None
 
@@ -74,14 +75,30 @@ class Reporter:
     def phase(self, name: str) -> ExitStack:
         """Name what happens from now on. In a `with`, the phase before it returns afterwards."""
         restore = ExitStack()
-        restore.callback(setattr, self, "_phase", self._phase)
-        self._phase = json.dumps(short_text(name))
+        restore.callback(self._begin_phase, self._phase)
+        self._begin_phase(json.dumps(short_text(name)))
         return restore
+
+    def _begin_phase(self, name: str) -> None:
+        """Its time and the count so far let a reader place it between two samples."""
+        with self._lock:
+            if self._ended is None and name != self._phase:
+                at_s = self.duration_s
+                if self._phase != "null":
+                    self._phase_ended_s = at_s
+                self._phase, self._phases = name, self._phases + (name != "null")
+                self._phase_start = (
+                    f'"phase_start":{{"at_s":{at_s:.6f},"items":{self.items},'
+                    f'"ended_s":{self._phase_ended_s:.6f},"number":{self._phases}}},'
+                )
+                if self._writer:
+                    self._report()
 
     def close(self) -> None:
         with self._lock:
             if self._ended is not None:
                 return
+            self._begin_phase("null")
             self._ended = monotonic()
             _open.discard(self)
             by_hand.discard(self)
@@ -118,6 +135,7 @@ class Reporter:
         self._closing = threading.Event()
         self._started = self._counted = self._report_at = monotonic()
         self._ended = self._writer = None
+        self._phase_start, self._phase_ended_s, self._phases = "", 0.0, 0
         self._counts = deque([(self._counted, self._count())], maxlen=4)
         self._earlier = self._count()
 
@@ -168,8 +186,8 @@ class Reporter:
         assert self._writer
         state = '"locked"' if self._ended is None else '"done"'
         self._writer.write(
-            f'{{{self._labels},"phase":{self._phase},"elapsed_s":{self.duration_s:.6f},{self._count()},'
-            f'"earlier":{{{self._earlier}}},{self._more}{state}:true}}'.encode()
+            f'{{{self._labels},"phase":{self._phase},{self._phase_start}"elapsed_s":{self.duration_s:.6f},'
+            f'{self._count()},"earlier":{{{self._earlier}}},{self._more}{state}:true}}'.encode()
         )
 
 

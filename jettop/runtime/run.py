@@ -62,6 +62,7 @@ class Request:
     record: Path | None = None
     count: bool = False  # put the probe into its Python processes
     onnx: Path | None = None  # for the probe, as the model of a TensorRT engine
+    idle_w: float | None = None  # in place of measuring it for `idle_s`
 
 
 def run(request: Request, options: SourceOptions) -> tuple[RunReport, Ending]:
@@ -76,7 +77,7 @@ def run(request: Request, options: SourceOptions) -> tuple[RunReport, Ending]:
             closing(Sampler(source, options.overrides, work.add_to, request.record))
         )
         sampler.start()
-        idle_w = sampler.mean_power_w(request.idle_s) if request.idle_s else None
+        idle_w = sampler.mean_power_w(request.idle_s) if request.idle_s else request.idle_w
         work.begin()
         on_output = output.feed if output else None
         ending = run_child(request.command, work.environment, on_start=sampler.begin, on_output=on_output)
@@ -88,7 +89,7 @@ def run(request: Request, options: SourceOptions) -> tuple[RunReport, Ending]:
     summary = summarise(Analyst.of(timeline, options.overrides), printable(shlex.join(request.command)))
     notes = [*sampler.notes, *work.notes(summary), *summary.notes, *_doubts(request, ending, summary)]
     words = [os.fsencode(word).decode(errors="replace") for word in request.command]
-    return RunReport(replace(summary, notes=notes), words, ending.returncode, idle_w), ending
+    return RunReport(replace(summary, notes=notes, idle_w=idle_w), words, ending.returncode), ending
 
 
 class CommandWork:

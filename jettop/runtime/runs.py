@@ -10,7 +10,8 @@ from jettop.analysis.document import Document, document
 from jettop.analysis.summary import Summary
 from jettop.analysis.time_range import Moment
 from jettop.model.errors import MisuseError
-from jettop.runtime.logs import OnProgress, load, summarise_log
+from jettop.runtime.logs import OnProgress, load, summarise_log, with_items
+from jettop.runtime.marks_file import marks_table
 from jettop.sources.opening import SourceOptions, logs_in, open_log
 
 
@@ -30,6 +31,9 @@ class Given:
     last: Moment | None = None
     workload: Path | None = None
     ops_per_item: float | None = None
+    items: float | None = None
+    idle_w: float | None = None
+    marks: Path | None = None
 
 
 class Summarised(NamedTuple):
@@ -45,15 +49,19 @@ def runs_in(paths: Sequence[str]) -> list[RunFiles]:
 
 
 def summarise_run(files: RunFiles, given: Given, on_progress: OnProgress, *, keep_rows: bool) -> Summarised:
-    benchmark = None
+    benchmark, marks = None, marks_table(given.marks, given.source.mark_lines)
+    if given.workload and given.items:
+        raise MisuseError("--workload and --items both give the items; use one")
     if given.workload:
         from jettop.workloads.benchmarks.output import read_benchmark
 
         benchmark = read_benchmark(given.workload, given.ops_per_item)
-    elif given.ops_per_item:
-        raise MisuseError("an operation count needs --workload, to give the items per second")
+    elif given.ops_per_item and not given.items:
+        raise MisuseError("an operation count needs --workload or --items, to give the items per second")
     opened = open_log(replace(given.source, file=files.log))
-    log = load(opened, given.source.overrides, benchmark=benchmark, on_progress=on_progress)
-    summary, rows = summarise_log(log, given.first, given.last)
+    log = load(opened, given.source.overrides, benchmark=benchmark, marks=marks, on_progress=on_progress)
+    if given.items:
+        log = with_items(log, given.items, given.ops_per_item, given.first, given.last)
+    summary, rows = summarise_log(log, given.first, given.last, given.idle_w)
     charted = log.analyst.slice(rows.start, rows.stop) if keep_rows else None
     return Summarised(document(summary), summary, charted)

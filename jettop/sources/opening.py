@@ -35,6 +35,7 @@ class SourceOptions:
     demo: str | None = None  # a scenario
     servers: tuple[str, ...] = ()  # what --server gave
     interval_s: float | None = None  # for a log, only if it has no timestamps
+    mark_lines: str | None = None  # a pattern for the lines of a log that name its phases
     usual_interval_s: float | None = None  # for sampling only: it says nothing of how a log was taken
     overrides: Overrides = field(default_factory=Overrides)
 
@@ -103,4 +104,6 @@ def open_log(options: SourceOptions, *, live: bool = False) -> LogSource:
         )
     if logs[0] == ("-",) and os.isatty(0):
         raise MisuseError("- reads standard input, which is this terminal; pipe a log in, or name a file")
-    return LogSource(logs[0], options.interval_s, live=live, follow=options.follow)
+    return LogSource(
+        logs[0], options.interval_s, live=live, follow=options.follow, mark_lines=options.mark_lines
+    )

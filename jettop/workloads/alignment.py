@@ -33,7 +33,11 @@ Interval = tuple[float, float]  # on a timeline's own `time_s`
 
 def attach(timeline: Timeline, benchmark: Benchmark, precision: str | None) -> None:
     """Makes the benchmark's tests the timeline's work, in place of any that was reported."""
-    work = as_work(timeline, benchmark, precision)
+    replace_work(timeline, as_work(timeline, benchmark, precision))
+
+
+def replace_work(timeline: Timeline, work: list[Work]) -> None:
+    """The records are for its last row."""
     timeline.work = WorkLog()
     for each in work:
         timeline.work.append(len(timeline) - 1, each)

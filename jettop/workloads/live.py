@@ -20,6 +20,7 @@ class Sighting(NamedTuple):
     work: Work
     owner: str = ""
     phase: str | None = None
+    phase_start: fact.PhaseStart | None = None
 
 
 class Origin(Protocol):
@@ -69,12 +70,14 @@ class LiveWork:
 
         self._lead = max(groups, key=claim)
         lead = sorted(groups.pop(self._lead), key=lambda seen: seen.work.workload.unit != "tokens")
+        start = lead[0].phase_start if len(sightings) == 1 else None  # several would each have their own
         texts = {
             **lead[0].work.workload.facts(),
             fact.WORKLOAD_NAME: _names(lead),
             fact.WORKLOAD_OF_IMAGES: "yes" * all(seen.work.workload.of_images for seen in lead),
             fact.WORKLOAD_OWNER: listed(sorted(seen.owner for seen in lead)),
             fact.WORKLOAD_PHASE: listed(sorted(seen.phase or "" for seen in lead)),
+            fact.WORKLOAD_PHASE_START: start.text() if start else "",
             fact.WORKLOAD_UNCOUNTED: listed(_uncounted(lead, sightings)),
             fact.WORKLOAD_MISSED: max(seen.work.workload.missed for seen in lead),
             fact.WORKLOAD_OTHERS: listed(

@@ -14,6 +14,7 @@ from typing import Annotated, NamedTuple
 
 import msgspec
 
+from jettop.model.facts import PhaseStart
 from jettop.model.sample import Draft
 from jettop.model.units import Precision, printable
 from jettop.model.work import Engine, ItemUnit, Rates, Work, Workload
@@ -49,6 +50,15 @@ class Count(msgspec.Struct, frozen=True):
         )
 
 
+class PhaseChange(msgspec.Struct, frozen=True):
+    """When a workload last began or left a phase."""
+
+    at_s: Seconds = 0.0
+    items: Amount = 0.0  # the total by then
+    ended_s: Seconds = 1e10  # when the phase before ended, if that was earlier
+    number: Annotated[int, msgspec.Meta(ge=0, le=2**53)] = 0  # of phases begun so far
+
+
 class Report(msgspec.Struct, frozen=True):
     """The contents of a report file. Times are seconds since the workload began, on its own clock."""
 
@@ -64,6 +74,7 @@ class Report(msgspec.Struct, frozen=True):
     found: bool = False  # by the probe, so that it runs only while it is being called
     began_s: Seconds | None = None  # when its work began, as against loading; the second call tells
     phase: str | None = None
+    phase_start: PhaseChange | None = None
     counted_s: Seconds | None = None
     earlier: Count | None = None
     locked: bool = False
@@ -104,6 +115,8 @@ class _Tracker:
         self._steps = deque[_Step](maxlen=_STEPS_KEPT)
         self._stalled = True
         self._phase: tuple[str | None, float] = None, 0.0  # and a time just before it began
+        self._change: PhaseChange | None = None
+        self.phase_start: PhaseStart | None = None
 
     def follow(self, report: Report, workload: Workload, now_s: float, waited_s: float) -> Work | None:
         """What was done since the last look, which was `waited_s` ago. None for a model that is at rest."""
@@ -111,6 +124,7 @@ class _Tracker:
         if report.phase != self._phase[0]:
             self._phase = report.phase, start_s
         items, ops = count.items - base.items, (count.ops or 0) - (base.ops or 0)
+        self._time_phase(report, items, now_s, is_first_look=not waited_s)
         # A model's work goes on while its program waits for the GPU.
         if advanced := items > 0 or ops > 0 or (report.found and count.counted_s > base.counted_s):
             # After a pause, several counts were all made since the last look. One may have taken the whole
@@ -144,6 +158,18 @@ class _Tracker:
             items_per_s, ops_per_s = self._smoothed(usual_s if report.earlier else 0) if holds else (0, 0)
             rates = Rates(items_per_s, None if count.ops is None else ops_per_s)
         return Work(workload, start_s, end_s, items, None if count.ops is None else ops, smoothed=rates)
+
+    def _time_phase(self, report: Report, new_items: float, now_s: float, is_first_look: bool) -> None:
+        if (change := report.phase_start) is None or change == self._change:
+            return
+        begun = 0 if is_first_look else change.number - (self._change or PhaseChange()).number
+        self._change = change
+        self.phase_start = PhaseStart(
+            age_s=round(max(0.0, now_s - change.at_s), 6),
+            share=min(1.0, max(0.0, report.items - change.items) / new_items) if new_items > 0 else 0.0,
+            pause_s=round(max(0.0, change.at_s - change.ended_s), 6),
+            unseen=max(0, begun - bool(report.phase)),
+        )
 
     def _smoothed(self, usual_s: float) -> tuple[float, float]:
         """Counts that come close together, as from several threads, share the time before them."""
@@ -212,7 +238,7 @@ class ReportReader:
         if self._looked_at is None:  # it gives a first rate, but was done before we came
             work = work._replace(start_s=work.end_s, items=0.0, ops=work.ops and 0.0)
         work = work._replace(start_s=tracker.origin + work.start_s, end_s=tracker.origin + work.end_s)
-        return Sighting(work, file.owner, report.phase and report.phase[:MAX_TEXT])
+        return Sighting(work, file.owner, report.phase and report.phase[:MAX_TEXT], tracker.phase_start)
 
     def _tracker(self, file: ReportFile, report: Report, now: float) -> _Tracker:
         origin = now - max(0.0, file.age_s) - report.elapsed_s

@@ -338,3 +338,28 @@ def test_of_two_precisions_at_once_the_summary_has_one_that_the_rows_show(run, s
     _, report = run(sys.executable, "-c", code)
     assert report["precision"] == report["workload"]["precision"] == lead
     assert report["ladder"]["flops.measured"] == pytest.approx(report["workload"]["ops_per_s"])
+
+
+def test_phases_have_their_own_time_and_items_in_the_report_and_the_recording(run, tmp_path):
+    code = """
+import jettop, json, time
+lengths = []
+with jettop.workload("net") as work:
+    for name, items in ("load", 0), ("warm", 3), ("infer", 50):
+        with work.phase(name):
+            began = time.monotonic()
+            for _ in range(4):
+                time.sleep(0.12)
+                work.add(items)
+            lengths.append(time.monotonic() - began)
+        time.sleep(0.03)
+print(json.dumps(lengths))
+"""
+    options = "--interval", "100ms", "--idle-w", "4", "--record", tmp_path / "a"
+    done, report = run(*options, sys.executable, "-c", code)
+    for phases in report["phases"], package.read(tmp_path / "a").summary(idle_w=4)["phases"]:
+        assert [each["name"] for each in phases] == ["load", "warm", "infer"]
+        assert [each["workload"] and round(each["workload"]["items"]) for each in phases] == [None, 12, 200]
+        for each, seconds in zip(phases, json.loads(done.stdout), strict=True):
+            assert each["energy_above_idle_j"] == pytest.approx(6 * seconds, rel=0.1)
+    assert "Above idle" in done.stderr

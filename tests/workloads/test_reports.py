@@ -273,3 +273,16 @@ def test_work_after_a_pause_does_not_reach_back_into_an_earlier_phase():
         LiveWork().add(reader.take(), draft := Draft(), second)
         starts.append((second + draft.work[0].start_s, draft.work[0].items))
     assert starts == [(0, 0), (1, 0), (2, 0), (3, 20)]
+
+
+def test_a_phase_says_when_it_began_and_how_many_no_sample_saw():
+    board = Board()
+    board.look(report(elapsed_s=1, items=10))
+    start = {"at_s": 1.75, "items": 16, "ended_s": 1.5, "number": 4}
+    facts = board.look(report(elapsed_s=2, items=18, phase="b", phase_start=start)).facts
+    assert json.loads(facts["workload.phase_start"]) == {
+        "age_s": 0.25,
+        "share": 0.25,
+        "pause_s": 0.25,
+        "unseen": 3,
+    }

@@ -18,7 +18,7 @@ from jettop.model.arithmetic import Values
 from jettop.model.metrics import describe, in_order
 from jettop.model.timeline import Timeline
 from jettop.model.units import format_offset
-from jettop.outputs.summary import comparison, statistics, wording
+from jettop.outputs.summary import comparison, phases, statistics, wording
 
 WIDTH, HEIGHT = 1000, 200  # the view box, which the page stretches
 _BUCKETS = 500
@@ -188,6 +188,8 @@ def report(logs: Sequence[tuple[Summary, Analyst]]) -> str:
         headings=Statistics._fields,
         view_box=f"0 0 {WIDTH} {HEIGHT}",
         letter=comparison.letter,
+        phase_table=phases.table,
+        bands=[phases.bands(summary, analyst.timeline, length_s) for summary, analyst in logs],
         statistics=statistics,
         wording=wording,
         version=__version__,

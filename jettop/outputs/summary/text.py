@@ -10,7 +10,7 @@ from rich.text import Text
 from jettop.analysis.summary import Statistics, Summary
 from jettop.model.units import printable
 from jettop.outputs.console import WIDTH
-from jettop.outputs.summary import comparison, statistics, wording
+from jettop.outputs.summary import comparison, phases, statistics, wording
 from jettop.outputs.summary.wording import Bar, Sentence
 
 _MARGIN = 10
@@ -27,7 +27,13 @@ def render(summary: Summary, *, table: bool = True, more: Sequence[Sentence] = (
 
     `more` are the caller's own lines, to follow the energy and the workload.
     """
-    blocks = [_head(summary, more=more), _compute(summary), _verdicts(summary), _events(summary)]
+    blocks = [
+        _head(summary, more=more),
+        phases.text(summary),
+        _compute(summary),
+        _verdicts(summary),
+        _events(summary),
+    ]
     if table:
         blocks += [_statistics(summary), _lines(statistics.folded(summary))]
     return _joined(blocks)
@@ -42,6 +48,9 @@ def render_side_by_side(summaries: Sequence[Summary]) -> Text:
     groups = [
         [0, *range(first, min(first + _FILES_ABREAST, len(summaries)))]
         for first in range(1, len(summaries), _FILES_ABREAST)
+    ]
+    heads = [
+        block for head, each in zip(heads, summaries, strict=True) for block in (head, phases.text(each))
     ]
     return _joined([*heads, *(_compared(sections, places) for places in groups)])
 

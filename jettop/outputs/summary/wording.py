@@ -70,6 +70,7 @@ def _overview(summary: Summary, more: Sequence[Sentence]) -> Iterator[Sentence]:
     yield Sentence("Energy", _energy(summary))
     for place, workload in enumerate(summary.workloads):
         yield Sentence("" if place else "Workload", _workload(workload, summary))
+    yield from idle(summary)
     yield from more
     for caveat in summary.gauge.caveats:
         if caveat.alarm:
@@ -123,6 +124,14 @@ def _energy(summary: Summary) -> str:
     if summary.partial_power:
         text += "; a lower bound without the input rail"
     return f"{text}; it rests on the assumed period" if summary.period_assumed else text
+
+
+def idle(summary: Summary) -> Iterator[Sentence]:
+    if summary.idle_w is not None and (above_j := summary.above_idle_j) is not None:
+        text = f"{summary.format(TOTAL, summary.idle_w)}; above idle {format_energy(above_j)}"
+        if summary.workload and (each_j := summary.above_idle_per_item_j) is not None:
+            text += f", {energy_each_words(each_j, noun(summary.workload))}"
+        yield Sentence("Idle", text + ", as the mean power is below it" * (above_j < 0))
 
 
 def _workload(workload: WorkloadResult, summary: Summary) -> str:

@@ -15,6 +15,7 @@ from jettop.sources.logs.readers import Reader, Tegrastats, reader_for
 from jettop.sources.logs.rotated import count_missing
 from jettop.sources.source import Item, Source, UnreadableLogError
 from jettop.sources.tegrastats.clock import DEFAULT_PERIOD_S
+from jettop.sources.tegrastats.marks import LineMarks
 
 _MOST_SINGLE_SAMPLES = 32
 _LONG_BACKLOG_BYTES = 2**20  # takes longer to parse row by row than NumPy takes to import
@@ -27,6 +28,8 @@ class _TextSource(Source[Item]):
     after the first rows. A log that is followed has no end, and so its caller must drop old rows.
     """
 
+    line_marks: LineMarks | None = None
+
     def __init__(
         self, fd: int, paths: Sequence[str], interval_s: float | None, *, live: bool, follow: bool
     ) -> None:
@@ -36,7 +39,7 @@ class _TextSource(Source[Item]):
         self._limits = Limits(endless=follow)
         self._live = live
         self._given_interval_s = interval_s
-        self._reader: Reader = Tegrastats(interval_s)
+        self._reader: Reader = Tegrastats(interval_s, self.line_marks)
         self._gave_rows = False
         self.progress = self._files.progress
 
@@ -107,8 +110,24 @@ class _TextSource(Source[Item]):
 class LogSource(_TextSource[Timeline]):
     """A log of any kind, as blocks of rows. Several paths are a recorder's files, in order."""
 
-    def __init__(self, paths: Sequence[str], interval_s: float | None, *, live: bool, follow: bool) -> None:
+    def __init__(
+        self,
+        paths: Sequence[str],
+        interval_s: float | None,
+        *,
+        live: bool,
+        follow: bool,
+        mark_lines: str | None = None,
+    ) -> None:
+        self.line_marks = None if mark_lines is None else LineMarks(mark_lines)
+        self._paths = paths if paths[0] == "-" else list(map(os.path.abspath, paths))
         super().__init__(open_file(paths[0]), paths, interval_s, live=live, follow=follow)
+
+    def again(self, mark_lines: str) -> "LogSource":
+        """The same log from its start, to search the lines that were passed over."""
+        if not os.path.isfile(self._paths[0]):
+            raise JettopError(f"{self.name} cannot be read again to find its marks; save it as a file")
+        return LogSource(self._paths, self._given_interval_s, live=False, follow=False, mark_lines=mark_lines)
 
     def produce(self) -> Generator[Timeline, None, None]:
         return self.blocks()

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from jettop.sources.source import check_columns
 from jettop.sources.tegrastats import grammar
-from jettop.sources.tegrastats.dates import Date, date_of
+from jettop.sources.tegrastats.dates import date_of
 from jettop.sources.tegrastats.grammar import Dialect, Layout, LinePlan, UntimedRows
 from jettop.sources.tegrastats.stamps import StampFormat
 
@@ -163,16 +163,17 @@ def parse_all(lines: bytes) -> UntimedRows:
     has_text = np.array([bool(shape.strip()) for shape in shapes])
     parsed.fill(columns, skipped_lines=int(has_text[shape_of_line].sum()) - len(parsed))
     if parsed.readings.skipped_lines:
-        parsed.dates = _dates(lines.split(b"\n")[:-1], groups)
+        parsed.other_lines = _other_lines(lines.split(b"\n")[:-1], groups)
+        parsed.dates = {row: date for row, line in parsed.other_lines if (date := date_of(line))}
     return parsed
 
 
-def _dates(lines: list[bytes], groups: list[LineGroup]) -> dict[int, Date]:
+def _other_lines(lines: list[bytes], groups: list[LineGroup]) -> list[tuple[int, bytes]]:
     is_other = np.ones(len(lines), bool)
     for group in groups:
         is_other[group.lines] = False
     others = enumerate(np.flatnonzero(is_other).tolist())
-    return {line - earlier: date for earlier, line in others if (date := date_of(lines[line]))}
+    return [(line - earlier, lines[line]) for earlier, line in others if lines[line].strip()]
 
 
 def _distinct(shapes: list[bytes]) -> tuple[list[bytes], Indices]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
 from math import inf, nan
@@ -378,6 +378,7 @@ class UntimedRows:
     at_average: bytearray = field(default_factory=bytearray)  # 1 where every rail equals its average
     assumed: bytearray = field(default_factory=bytearray)  # 1 where the stamp rests on an assumed period
     dates: dict[int, Date] = field(default_factory=dict)  # by the row that follows, which may be yet to come
+    other_lines: Iterable[tuple[int, bytes]] = ()  # likewise, and only as they come from a parser
 
     def __len__(self) -> int:
         return len(self.stamps)
@@ -437,13 +438,14 @@ def rail_averages(rails: Sequence[tuple[Values, Values]]) -> tuple[Values, Value
 
 def parse_each(lines: bytes) -> UntimedRows:
     """Parse clean lines one by one."""
-    parsed, skipped = UntimedRows(), 0
+    parsed, others = UntimedRows(), []
     rows: list[dict[str, float]] = []
     names: dict[str, float] = {}
     for text in lines.split(b"\n"):
         line = read_line(text)
         if line is None:
-            skipped += bool(text.strip())
+            if text.strip():
+                others.append((len(rows), text))
             if date := date_of(text):
                 parsed.dates[len(rows)] = date
             continue
@@ -460,5 +462,6 @@ def parse_each(lines: bytes) -> UntimedRows:
         parsed.at_average.append(at_average)
         parsed.assumed.append(0)
     check_columns(names)
-    parsed.fill({name: array("f", [row.get(name, nan) for row in rows]) for name in names}, skipped)
+    parsed.fill({name: array("f", [row.get(name, nan) for row in rows]) for name in names}, len(others))
+    parsed.other_lines = others
     return parsed

@@ -23,6 +23,7 @@ from jettop.sources.tegrastats.grammar import (
     may_hold_samples,
     parse_each,
 )
+from jettop.sources.tegrastats.marks import LineMarks
 from jettop.sources.tegrastats.overlaps import Overlaps
 from jettop.sources.tegrastats.stamps import EARLIEST_DATED, NO_ZONE
 
@@ -41,8 +42,8 @@ _LEAST_BULK_BYTES = 2**15  # less is parsed faster row by row
 class TegrastatsReader:
     """Turns lines into timed rows. It holds rows back until it has seen what follows, or until `flush`."""
 
-    def __init__(self, interval_s: float | None = None) -> None:
-        self._interval_s = interval_s
+    def __init__(self, interval_s: float | None = None, marks: LineMarks | None = None) -> None:
+        self._interval_s, self._marks = interval_s, marks
         self._chooser = StampChooser(interval_s)
         self._overlaps = Overlaps()
         self._clock = RowClock(interval_s)
@@ -64,6 +65,8 @@ class TegrastatsReader:
     def read(self, lines: bytes, *, bulk: bool = False) -> Timeline:
         """Takes whole lines; only the last of a log may lack its newline. `bulk` allows the use of NumPy."""
         parsed = _parse(self._whole(clean(lines)), bulk)
+        if self._marks:
+            self._marks.search(parsed)
         self._rows_seen += len(parsed)
         self._parsed.extend(parsed)
         check_columns(self._parsed.readings.columns)
@@ -149,6 +152,8 @@ class TegrastatsReader:
         for row in sorted({*times.breaks, *restarts}):
             block.breaks[row] = "new_run" if row in restarts else times.breaks[row]
         block.fact_changes = list(self._fact_changes(waiting, times, live))
+        if self._marks:
+            self._marks.place(block)
         return block
 
     def _fact_changes(self, waiting: UntimedRows, times: RowTimes, live: bool) -> Iterator[tuple[int, Facts]]:
@@ -174,12 +179,18 @@ def _parse(lines: bytes, bulk: bool) -> UntimedRows:
         nothing.fill({}, skipped_lines=sum(map(bool, map(bytes.strip, lines.strip().split(b"\n")))))
         if date := next(filter(None, map(date_of, reversed(lines[-_HEADER_BYTES:].split(b"\n")))), None):
             nothing.dates[0] = date
+        nothing.other_lines = _each_line(lines)
         return nothing
     if not bulk or len(lines) < _LEAST_BULK_BYTES:
         return parse_each(lines)
     from jettop.sources.tegrastats.bulk import parse_all
 
     return parse_all(lines)
+
+
+def _each_line(lines: bytes) -> Iterator[tuple[int, bytes]]:
+    """A generator, so that text which nobody searches is never split."""
+    yield from ((0, line) for line in lines.split(b"\n") if line.strip())
 
 
 @lru_cache

@@ -172,10 +172,10 @@ def _bars(view: ViewState, width: int, height: int) -> list[Line]:
 def _title(view: ViewState, width: int) -> tuple[str, Line]:
     """The work's name, and the precision that the ladder counts in."""
     work, unit = view.gauge.work, unit_words(view.setup)
-    if not work.name:
-        return "Compute", [(unit, "text")]
-    engine = "" if work.engine == "gpu" else f"on the {printable(work.engine.upper())} "
     owner, phase = view.fact(fact.WORKLOAD_OWNER), view.fact(fact.WORKLOAD_PHASE)
+    if not work.name:
+        return "Compute", [(phase and f"· {phase} · ", "value"), (unit, "text")]
+    engine = "" if work.engine == "gpu" else f"on the {printable(work.engine.upper())} "
     least: Line = [(engine, "value"), (f"· {unit}", "text")]
     name = "".join(text for text, _ in fit([(printable(work.name), "")], width - length(least) - 3)).rstrip()
     owned, phased = (owner and f"({owner}) ", "dim"), (phase and f"· {phase} ", "text")

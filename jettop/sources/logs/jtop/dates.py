@@ -13,7 +13,7 @@ _DATE = r"(\d{1,4})([-/.]) ?(\d\d?)[-/.] ?(\d{1,4})\.?,?[ T_]+"
 _STAMP = re.compile(rf"\s*({_DATE})(\d\d?):(\d\d):{_SECONDS}\s*(?i:([AP])M)?(?:Z|[-+]\d\d:?\d\d)?\s*")
 _TO_THE_MINUTE = re.compile(rf"\s*{_DATE}\d\d?:\d\d\s*(?i:[AP]M)?\s*")
 _UPTIME = re.compile(rf"\s*(?:(\d{{1,5}}) days?,? )?(\d{{1,6}}):(\d\d):{_SECONDS}\s*")
-_DAYS_FROM_1900_TO_1970 = 25569  # as spreadsheets count them
+DAYS_FROM_1900_TO_1970 = 25569  # as spreadsheets count them
 _LEAST_DECIMALS = 5  # of a day, to tell seconds apart
 
 Parse = Callable[[str], float]
@@ -25,7 +25,7 @@ class UnusableDatesError(Exception):
 
 def parser_for(cells: Sequence[str]) -> Parse:
     """The way to read a table's `time`, from its first cells: to seconds since 1970, or NaN."""
-    ways: list[Parse] = [partial(_written, day_first=False), partial(_written, day_first=True), _number]
+    ways: list[Parse] = [partial(written, day_first=False), partial(written, day_first=True), _number]
     found = [[way(cell) for cell in cells] for way in ways]
     failures = [sum(map(isnan, stamps)) for stamps in found]
     best = failures.index(min(failures))
@@ -49,7 +49,7 @@ def uptime_s(cell: str) -> float:
     return int(days) * _DAY_S + int(hours) * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
 
 
-def _written(cell: str, day_first: bool) -> float:
+def written(cell: str, day_first: bool) -> float:
     """As the board's clock showed it. jtop writes no zone."""
     if not (match := _STAMP.fullmatch(cell)):
         return nan
@@ -76,6 +76,6 @@ def _number(cell: str) -> float:
         number = float(cell := cell.strip().replace(",", "."))
         if 1e9 <= number < 4e9:
             return number
-        if _DAYS_FROM_1900_TO_1970 <= number < 73_000 and len(cell.partition(".")[2]) >= _LEAST_DECIMALS:
-            return round((number - _DAYS_FROM_1900_TO_1970) * _DAY_S, 3)
+        if DAYS_FROM_1900_TO_1970 <= number < 73_000 and len(cell.partition(".")[2]) >= _LEAST_DECIMALS:
+            return round((number - DAYS_FROM_1900_TO_1970) * _DAY_S, 3)
     return nan

@@ -1,0 +1,31 @@
+"""A replay whose phases come from `--marks` or `--mark-lines`."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from jettop.analysis.marks import state
+from jettop.runtime.logs import marks_of
+from jettop.runtime.marks_file import marks_table
+from jettop.runtime.session import Session
+from jettop.sources.logs import LogSource
+from jettop.sources.opening import SourceOptions
+
+
+class MarkedSession(Session):
+    """It loads the whole log before it starts, since marks are placed by all of its stamps."""
+
+    def __init__(
+        self, log: LogSource, options: SourceOptions, marks: Path | None, note: Callable[[str], None]
+    ) -> None:
+        super().__init__(log, options.overrides)
+        self._log, self._table, self._note = log, marks_table(marks, options.mark_lines), note
+
+    async def start(self) -> None:
+        await super().start()
+        async for item in self._items:
+            self.add(item)
+        if marks := marks_of(self.timeline, self._log.line_marks, self._table, self._log.name):
+            state(self.timeline, marks)
+            self._start_over()
+            for sentence in marks.notes:
+                self._note(sentence)
