@@ -20,7 +20,9 @@ from jettop.model.timeline import Timeline
 from jettop.model.units import counted
 from jettop.runtime.documents import as_text
 from jettop.sources.logs.jtop import dates, numbers
+from jettop.sources.tegrastats.dates import date_of
 from jettop.sources.tegrastats.marks import LONGEST_NAME, MAX_PHASES
+from jettop.sources.tegrastats.stamps import NO_ZONE
 
 _MAX_MIB = 32
 _FIRST_ROWS = 50
@@ -133,7 +135,7 @@ def _header(source: str, rows: list[Sequence[str]]) -> tuple[int, Sequence[str],
             others = [n for n, cell in enumerate(cells) if cell and n not in times]
             return above, cells, (next(iter(name + others), len(cells)), *times)
     # Titles, and headings in other words, have no time beside them.
-    has_time = [any(re.match(r"[-+.]?\d", cell) for cell in cells[1:]) for cells in rows]
+    has_time = [any(re.search(r"^[-+.]?\d|\d:\d\d:\d", cell) for cell in cells[1:]) for cells in rows]
     return has_time.index(True) if any(has_time) else len(rows), (), (0, 1, 2)
 
 
@@ -232,6 +234,8 @@ class _CellReader(NamedTuple):
     def _date(self, cell: str) -> Moment:
         readings = {date for first in (False, True) if not isnan(date := dates.written(cell, first))}
         if not readings:
+            if (date_line := date_of(cell.encode())) and date_line.stamp > 0:  # its month may be a word
+                return Moment(cell, "date" if date_line.zone == NO_ZONE else "epoch", date_line.stamp)
             return parse_moment(cell)  # which says what it takes
         in_log = [date for date in readings if self.earliest <= date <= self.latest]
         if len(in_log) > 1:

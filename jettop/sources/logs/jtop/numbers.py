@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 _NOTHING = {"", "-", "none", "null", "nan", "na", "n/a", "#n/a"}
 _HAS_DECIMALS = re.compile(r"-?(?:0([.,])\d+|\d+([.,])(?:\d\d?|\d{4,})|\d{4,}([.,])\d+) ?%?")
-_SEPARATORS = {".": ",' \u202f", ",": ".' \u202f"}  # of thousands, by the decimal mark
+_SEPARATORS = {".": ",' \xa0\u202f", ",": ".' \xa0\u202f"}  # of thousands, by the decimal mark
 _GROUPED = {
     mark: re.compile(rf"-?[1-9]\d{{0,2}}([{others}])\d{{3}}(?:\1\d{{3}})*(?:[{mark}]\d+)?")
     for mark, others in _SEPARATORS.items()
