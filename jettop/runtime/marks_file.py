@@ -93,7 +93,7 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
 def _count_times(rows: Iterable[Row]) -> int:
     """A wrong delimiter leaves cells whole, or cuts them at a decimal comma."""
     cells = (cell for _, row in islice(rows, _FIRST_ROWS) for cell in row[1:])
-    return sum(bool(re.fullmatch(r"[-+]?\d[^;\t|]*", cell)) for cell in cells)
+    return sum(bool(re.search(r"\d", cell) and not re.search(r"[;\t|]", cell)) for cell in cells)
 
 
 def _table(source: str, every_row: Iterable[Row], delimiter: str) -> MarksTable:

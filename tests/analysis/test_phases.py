@@ -177,7 +177,8 @@ def test_export_and_html_show_the_phases_and_keep_names_as_text(marked, tmp_path
     rows = csv.DictReader((tmp_path / "a.csv").read_text().splitlines())
     outer = "'=<b>x</b>"
     assert [row["phase"] for row in rows] == [""] * 2 + [outer] * 8 + ["inner"] * 2 + [outer] * 9 + [""] * 5
-    page = command("summary", marked, "--marks", marks, "--html", "-")
+    command("summary", marked, "--marks", marks, "--html", tmp_path / "a.html")
+    page = (tmp_path / "a.html").read_text()
     assert "<td>=&lt;b&gt;x&lt;/b&gt;</td><td>18 s</td>" in page
     assert "<b>x" not in page
     assert 'class="band" style="left:40.0%;width:4.0%' in page

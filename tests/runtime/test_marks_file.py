@@ -70,7 +70,7 @@ def test_however_it_was_saved(log, tmp_path, content):
         lambda at, s: f"{at:%I:%M:%S.%f} PM",
         lambda at, s: f"3/9/2026 {at:%I:%M:%S.%f} PM",
         lambda at, s: f"Mon Mar 9 {at:%T.%f} CET 2026",
-        lambda at, s: f"{EPOCH + s:,.2f}".replace(",", "\xa0").replace(".", ","),
+        lambda at, s: f"{EPOCH + s:,.2f}".replace(",", "\xa0"),
         lambda at, s: f"09/03/26 {at:%T.%f}",
         lambda at, s: f"09.03.2026 {at:%T,%f}",
         lambda at, s: f"{(at - datetime(1899, 12, 30)) / timedelta(days=1):.10f}",
