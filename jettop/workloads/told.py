@@ -20,6 +20,6 @@ def as_work(
     if not (seconds := sum(end_s - start_s for start_s, end_s in spans)):
         raise JettopError("--items needs two samples in a row, to give a rate")
     stated = next((name for name in PRECISIONS if name == precision), None)
-    workload = Workload("items", stated, notes=(_BREAKS,) * (len(spans) > 1))
+    workload = Workload("--items", stated, notes=(_BREAKS,) * (len(spans) > 1))
     shares = ((span, items * (span[1] - span[0]) / seconds) for span in spans)
     return [Work(workload, *span, own, ops_per_item and own * ops_per_item) for span, own in shares if own]

@@ -18,6 +18,7 @@ from jettop.ui.view_state import ViewState
 _ROWS_TO_STACK = 11  # the large figure above the ladder, and not beside it
 _FIGURE_WIDTH = 16
 _UNIT_WIDTH = 10
+_LONGEST_PHASE = 24  # leaves room for the precision
 _KEY_WIDTH = 16
 _ONLY_A_BOUND = "A bound from busy time; real work is less"
 _NO_MODULE = "No known module fits, so there is no peak. Press d to pick one, or give --device FILE.yaml."
@@ -174,7 +175,7 @@ def _title(view: ViewState, width: int) -> tuple[str, Line]:
     work, unit = view.gauge.work, unit_words(view.setup)
     owner, phase = view.fact(fact.WORKLOAD_OWNER), view.fact(fact.WORKLOAD_PHASE)
     if not work.name:
-        return "Compute", [(phase and f"· {phase} · ", "value"), (unit, "text")]
+        return "Compute", [(phase and f"· {phase[:_LONGEST_PHASE]} · ", "value"), (unit, "text")]
     engine = "" if work.engine == "gpu" else f"on the {printable(work.engine.upper())} "
     least: Line = [(engine, "value"), (f"· {unit}", "text")]
     name = "".join(text for text, _ in fit([(printable(work.name), "")], width - length(least) - 3)).rstrip()
