@@ -30,7 +30,7 @@ BRIEF_HISTORY = 64  # rows, for a caller who wants only each new sample's figure
 _Derive = Callable[[Mapping[str, Values], Setup], dict[str, Values]]
 _BY_PRECISION = (*RUNGS, "workload.ops_per_j")
 # Facts that change no figure.
-_NO_BEARING = ("workload.", "server.", "missing.", "time.", "boot.", "memory.", fact.BOOTED)
+_NO_BEARING = ("workload.", "server.", "missing.", "time.", "boot.", "memory.", "process.", fact.BOOTED)
 _MISSING = array("f", [nan])
 
 

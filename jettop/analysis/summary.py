@@ -21,7 +21,7 @@ from jettop.analysis.energy import EnergyMeter, is_power
 from jettop.analysis.events import Event, EventLog
 from jettop.analysis.gauge import OVERSHOOT_S, RUNGS, Gauge, exceeds_bound, gauge_of
 from jettop.analysis.setup import Setup, ShownWork, shown_work
-from jettop.analysis.verdict import FINDINGS
+from jettop.analysis.verdict import FINDINGS, Finding
 from jettop.analysis.work import WorkTable, evaluate, uncounted_in
 from jettop.model import facts as fact
 from jettop.model.arithmetic import Values
@@ -42,6 +42,7 @@ from jettop.model.work import Workload, WorkloadResult, listed
 from jettop.workloads.sampled import stored_result
 
 _MOST_LISTED = 20
+_ROWS_ASKED = 50
 _SLIVER = 0.01  # of a step: no more than the error in timing a workload
 _FEWEST_STEPS = 20
 _UNEVEN_SHARE = 0.15  # of the time: the most that samples may over- or under-represent without a word
@@ -124,7 +125,7 @@ class VerdictTime(NamedTuple):
     alarm: bool
     seconds: float
     share: float
-    advice: str = ""
+    advice: str | None = None
 
 
 @dataclass(frozen=True)
@@ -412,17 +413,38 @@ def _energy(timeline: Timeline, setup: Setup, meter: EnergyMeter) -> Energy | No
 
 
 class _Means:
-    """The means of some rows, each worked out when it is asked for."""
+    """The means over time of some rows, each worked out when it is asked for."""
 
-    def __init__(self, timeline: Timeline, rows: Values) -> None:
-        self._timeline, self._rows = timeline, rows
+    def __init__(self, timeline: Timeline, rows: Values, seconds: Values) -> None:
+        self._timeline, self._rows, self._means = timeline, rows, dict[tuple[str, str], float]()
+        self._seconds = seconds[rows] if seconds[rows].any() else np.ones(len(rows))
 
     def get(self, name: str, default: float = nan, /) -> float:
-        if name not in self._timeline.columns:
-            return default
-        values = view(self._timeline.columns[name])[self._rows]
-        present = values[np.isfinite(values)]
-        return float(present.mean(dtype=float)) if len(present) else default
+        return default if isnan(mean := self.weighted(name, "")) else mean
+
+    def weighted(self, name: str, by: str) -> float:
+        columns = self._timeline.columns
+        if name not in columns or (by and by not in columns):
+            return nan
+        if (name, by) not in self._means:
+            values = view(columns[name])[self._rows]
+            weights = self._seconds * view(columns[by])[self._rows] if by else self._seconds
+            if not (present := np.isfinite(values) & np.isfinite(weights)).all():
+                values, weights = values[present], weights[present]
+            total = weights.sum()
+            self._means[name, by] = float(np.einsum("i,i", values, weights) / total) if total else nan
+        return self._means[name, by]
+
+
+def _advice(analyst: Analyst, finding: Finding, rows: Values, seconds: Values) -> str | None:
+    """For the setup in the middle of those rows. A process is named only if most of them name it."""
+    timeline, middle = analyst.timeline, int(rows[len(rows) // 2])
+    spread = rows[:: len(rows) // _ROWS_ASKED + 1].tolist()
+    named = Counter(timeline.facts_at(row).get(fact.BUSIEST_PROCESS, "") for row in spread)
+    process, count = named.most_common(1)[0]
+    facts = {**timeline.facts_at(middle), fact.BUSIEST_PROCESS: process if count > len(spread) / 2 else ""}
+    advice = advise(finding, _Means(timeline, rows, seconds), analyst.setup_at(middle), facts)
+    return str(advice) if advice else None
 
 
 def _verdict_times(analyst: Analyst, gauged: Values, seconds: Values) -> list[VerdictTime]:
@@ -433,10 +455,7 @@ def _verdict_times(analyst: Analyst, gauged: Values, seconds: Values) -> list[Ve
     spent = []
     for place, (finding, time_s, weight) in enumerate(zip(FINDINGS, times, weights, strict=True)):
         if finding and weight:
-            rows = np.flatnonzero(places == place)
-            middle = int(rows[len(rows) // 2])
-            moment = analyst.setup_at(middle), analyst.timeline.facts_at(middle)
-            advice = advise(finding, _Means(analyst.timeline, rows), *moment)
+            advice = _advice(analyst, finding, np.flatnonzero(places == place), seconds)
             share = float(weight / weights.sum())
             spent.append(
                 VerdictTime(finding.kind, finding.title, finding.alarm, float(time_s), share, advice)

@@ -36,14 +36,18 @@ class Band(NamedTuple):
     leave: float
 
 
-class Window(Protocol):
-    """Means over the seconds before a moment."""
+class Means(Protocol):
+    """Means over some rows."""
 
     def get(self, name: str, default: float = nan, /) -> Values:
         """The mean of the readings that there are, or `default`."""
 
     def weighted(self, name: str, by: str) -> Values:
         """A mean in which each row counts as much as its reading of `by`."""
+
+
+class Window(Means, Protocol):
+    """Means over the seconds before a moment."""
 
     def reaches(self, signal: Callable[[Window], Values], band: Band) -> Values:
         """Whether the signal has entered the band, and has neither left it nor outstayed its hold."""
@@ -213,6 +217,18 @@ class Finding:
     alarm: bool = False
 
 
+class Advice(NamedTuple):
+    """What to change about a verdict. With its command, it is a line of at most 70 characters."""
+
+    remedy: str  # one of a few words, such as `mode` or `precision`
+    text: str
+    gain: float | None = None  # the upper bound that the text gives
+    command: str = ""  # what follows `jettop set`, where that makes the change
+
+    def __str__(self) -> str:
+        return f"{self.text}: jettop set {self.command}" if self.command else self.text
+
+
 @dataclass(frozen=True)
 class Verdict:
     """What limits the GPU at one moment, with the readings that show it."""
@@ -221,7 +237,7 @@ class Verdict:
     title: str
     evidence: str
     alarm: bool
-    advice: str = ""  # what to change, and the most that it could gain
+    advice: Advice | None = None
 
     def __str__(self) -> str:
         return f"{self.title}: {self.evidence}"
@@ -294,7 +310,7 @@ def _tops(setup: Setup) -> _Tops:
     return _Tops(device.sm_count, device.gpu_mhz, device.emc_mhz) if device else _Tops()
 
 
-def _working_mhz(window: Window) -> Values:
+def working_mhz(window: Means) -> Values:
     """The GPU clock while it worked: the low clock of an idle moment holds nothing back."""
     return window.weighted("gpu.clock_mhz", by="gpu.load_pct")
 
@@ -304,7 +320,7 @@ def _gpu_ceiling_mhz(window: Window, setup: Setup) -> Values:
 
 
 def _clock_shortfall_pct(window: Window, setup: Setup) -> Values:
-    return 100 - 100 * _working_mhz(window) / _positive(_gpu_ceiling_mhz(window, setup))
+    return 100 - 100 * working_mhz(window) / _positive(_gpu_ceiling_mhz(window, setup))
 
 
 def _mode_share(window: Window, setup: Setup) -> Values:
@@ -316,7 +332,7 @@ def _mode_share(window: Window, setup: Setup) -> Values:
 
 def _at_a_mode_cap(window: Window, setup: Setup) -> Values:
     """Whether the mode is unknown, and the clock sits just where one of the module's modes would hold it."""
-    clock, cap = _working_mhz(window), mode_limits(window, setup)[1]
+    clock, cap = working_mhz(window), mode_limits(window, setup)[1]
     modes = setup.device.modes if setup.device else ()
     top_mhz = _tops(setup).gpu_mhz
     found = False
@@ -418,11 +434,11 @@ def _inferred_cap(window: Window, setup: Setup) -> str:
 
 def _clock(window: Window, setup: Setup) -> str:
     ceiling = _gpu_ceiling_mhz(window, setup)
-    return f"{_gpu(window)} at {_working_mhz(window):.0f} of {ceiling:.0f} MHz"
+    return f"{_gpu(window)} at {working_mhz(window):.0f} of {ceiling:.0f} MHz"
 
 
 def _busy(window: Window, _: Setup) -> str:
-    clock, emc, rate = _working_mhz(window), window.get("emc.load_pct"), window.get("emc.bandwidth_gb_s")
+    clock, emc, rate = working_mhz(window), window.get("emc.load_pct"), window.get("emc.bandwidth_gb_s")
     at = f" at {clock:.0f} MHz" if known(clock) else ""
     traffic = f", moving {rate:.1f} GB/s" if known(rate) else "; EMC load is unknown"
     memory = f", and EMC {emc:.0f}%" if known(emc) else traffic

@@ -35,6 +35,8 @@ FAN_PROFILE = "fan.profile"  # the configured default; the live one needs root
 RAM_USERS = "memory.ram_users"
 GPU_USERS = "memory.gpu_users"
 
+BUSIEST_PROCESS = "process.busiest"  # the program that fills a core; present only while the GPU waits
+
 # These describe the leading workloads, which share an engine and a precision.
 WORKLOAD_NAME = "workload.name"
 WORKLOAD_OWNER = "workload.owner"

@@ -165,6 +165,12 @@ def _judgement(state: BoardState) -> Iterator[Family]:
     if state.verdict:
         meaning = "What limits the GPU, judged over the last few seconds"
         yield _info("verdict", meaning, verdict=state.verdict.kind, title=state.verdict.title)
+    # The advice's own words hold figures and process names, and as a label would make series without end.
+    if (advice := state.verdict and state.verdict.advice) and advice.gain:
+        meaning = "The most that following the verdict's advice could multiply the speed by"
+        gain = GaugeMetricFamily(f"{_PREFIX}advice_gain_ratio", meaning, labels=["remedy"])
+        gain.add_metric([advice.remedy], advice.gain)
+        yield gain
     if "flops.measured" in state.sample and "flops.busy" in state.sample:
         meaning = "1 while the measured rate stays above its bound: a wrong device, precision or count"
         yield _gauge("gpu_measured_above_bound", meaning, state.gauge.overshoot)

@@ -41,7 +41,7 @@ def flat(sample: Sample, gauge: Gauge, verdict: Verdict | None) -> dict[str, obj
         "workload": gauge.work.name or None,
         "at_least": gauge.at_least,
         "verdict": verdict and verdict.kind,
-        "advice": (verdict and verdict.advice) or None,
+        "advice": verdict and verdict.advice and str(verdict.advice),
         "time_s": sample.time_s,
     }
     if sample.timestamp is not None:
@@ -60,7 +60,7 @@ def render(sample: Sample, gauge: Gauge, verdict: Verdict | None, origin: str = 
         "": board.ladder(),
         "Workload": board.workload(),
         "Verdict": [str(verdict or "")],
-        "Advice": [verdict.advice if verdict else ""],
+        "Advice": [str((verdict and verdict.advice) or "")],
         "Warning": [caveat.text for caveat in gauge.caveats if caveat.alarm],
         "Note": [caveat.text for caveat in gauge.caveats if not caveat.alarm],
         "GPU": board.gpu(),

@@ -5,11 +5,22 @@ from typing import NamedTuple
 
 from jettop.analysis.summary import Statistics, Summary
 from jettop.model import units
-from jettop.model.metrics import describe, parts
+from jettop.model.metrics import TOTAL, describe, parts
 from jettop.outputs.summary.wording import Sentence
 
 _ALWAYS_A_ROW = (units.PERCENT, units.WATTS, units.CELSIUS)
 _MAIN_ZONES = ("cpu", "gpu")
+# Of each, the first that a log has.
+_KEY = (
+    ("gpu.load_pct",),
+    ("emc.load_pct", "emc.of_cap_pct", "emc.bandwidth_gb_s"),
+    ("cpu.busiest_pct",),
+    ("ram.used_mib", "ram.used_pct"),
+    (TOTAL,),
+    ("heat.hottest_c",),
+)
+_KEY_IF_CHANGED = ("gpu.clock_mhz", "swap.used_mib", "swap.used_pct", "fan.0.duty_pct")
+_STEADY_SHARE = 0.05
 
 
 class Row(NamedTuple):
@@ -51,6 +62,21 @@ def is_headline(name: str, metrics: Mapping[str, Statistics]) -> bool:
 
 def rows(summary: Summary) -> list[Row]:
     return [row(name, summary) for name in summary.metrics if is_headline(name, summary.metrics)]
+
+
+def key_rows(summary: Summary) -> list[Row]:
+    """The few that the text has room for: those that limit a board, and some others if they changed."""
+    metrics = summary.metrics
+    chosen = {next((name for name in names if name in metrics), "") for names in _KEY}
+    chosen |= {name for name in _KEY_IF_CHANGED if name in metrics and _changed(metrics[name])}
+    chosen |= {name for name in parts("engine.{engine}.load_pct", metrics).values() if metrics[name].max > 0}
+    if TOTAL not in metrics:
+        chosen |= {*parts("rail.{rail}_w", metrics).values()}
+    return [row(name, summary) for name in metrics if name in chosen]
+
+
+def _changed(figures: Statistics) -> bool:
+    return figures.max - figures.min > figures.max * _STEADY_SHARE
 
 
 def folded(summary: Summary) -> list[Sentence]:

@@ -15,7 +15,7 @@ from jettop.outputs.summary.wording import Bar, Sentence
 
 _MARGIN = 10
 _BAR = 24
-_EVENTS_SHOWN = 12
+_EVENTS_SHOWN = 5
 _FILES_ABREAST = 2  # beside the first
 # The space between a figure and its sign or unit.
 _UNBREAKABLE = re.compile(r"(?<=[≤≥]) |(?<=\d) (?=[A-Z°]|[mµn]?[sJ]\b|min\b)")
@@ -23,14 +23,18 @@ _ALARM = "bold yellow"
 
 
 def render(summary: Summary, *, table: bool = True, more: Sequence[Sentence] = ()) -> Text:
-    """Without the `table`, only the head: device, time, energy, ladder, verdicts and events.
+    """The answer comes first: the work, the verdict and its advice, energy and events.
 
-    `more` are the caller's own lines, to follow the energy and the workload.
+    `more` are the caller's own lines, to follow the energy.
     """
-    blocks = [_head(summary, more=more), _compute(summary), _verdicts(summary), _events(summary)]
-    if table:
-        blocks += [_statistics(summary), _lines(statistics.folded(summary))]
-    return _joined(blocks)
+    sentences = [
+        *_name(summary),
+        *_lines(wording.answer(summary, more)),
+        *_events(summary),
+        *_lines(wording.background(summary)),
+        *_compute(summary),
+    ]
+    return _joined([sentences, _statistics(summary) if table else ()])
 
 
 def render_side_by_side(summaries: Sequence[Summary]) -> Text:
@@ -61,29 +65,26 @@ def _lines(lines: Iterable[Sentence]) -> Iterator[Text]:
             yield Text.assemble((margin, "bold"), part.replace("\0", " "), style=_ALARM if alarm else "")
 
 
-def _head(summary: Summary, prefix: str = "", *, more: Sequence[Sentence] = ()) -> Iterator[Text]:
+def _name(summary: Summary, prefix: str = "") -> Iterator[Text]:
     if summary.name:
         yield Text(prefix + printable(summary.name), "bold cyan")
-    yield from _lines(wording.overview(summary, more))
+
+
+def _head(summary: Summary, prefix: str = "", *, more: Sequence[Sentence] = ()) -> Iterator[Text]:
+    yield from _name(summary, prefix)
+    yield from _lines([*wording.overview(summary), *more])
 
 
 def _compute(summary: Summary) -> Iterator[Text]:
     yield from _lines(wording.gauged_for(summary))
-    yield from (_bar(bar, "green") for bar in wording.ladder(summary))
+    yield from map(_bar, wording.ladder(summary))
     yield from _lines([Sentence("", wording.caveats(summary))])
 
 
-def _verdicts(summary: Summary) -> Iterator[Text]:
-    yield from _lines([Sentence("Verdict", wording.verdicts_heading(summary))])
-    for bar, verdict in zip(wording.verdicts(summary), summary.verdicts, strict=True):
-        yield _bar(bar, "yellow" if verdict.alarm else "blue")
-    yield from _lines(wording.advice(summary))
-
-
-def _bar(bar: Bar, colour: str) -> Text:
+def _bar(bar: Bar) -> Text:
     filled = min(_BAR, round(bar.share * _BAR))
     figures = f"  {bar.label:<32}{bar.value:>14}{wording.share_text(bar):>7} "
-    return Text.assemble(figures, ("█" * filled, colour), ("·" * (_BAR - filled), "dim"))
+    return Text.assemble(figures, ("█" * filled, "green"), ("·" * (_BAR - filled), "dim"))
 
 
 def _events(summary: Summary) -> Iterator[Text]:
@@ -102,10 +103,13 @@ def _events(summary: Summary) -> Iterator[Text]:
 
 
 def _statistics(summary: Summary) -> Iterator[Text]:
+    if not (rows := statistics.key_rows(summary)):
+        return
     columns = slice(1 if summary.samples == 1 else None)
     headings = ("value",) if summary.samples == 1 else Statistics._fields
-    yield Text(f"{'':<26}" + "".join(f"{heading:>9}" for heading in headings), "bold")
-    for label, cells, unit in statistics.rows(summary):
+    scope = "Over the whole time" if summary.workload else ""  # and not only the workload's, as above
+    yield Text(f"{scope:<26}" + "".join(f"{heading:>9}" for heading in headings), "bold")
+    for label, cells, unit in rows:
         yield Text.assemble(f"{label:<26}", *(f" {cell:>8}" for cell in cells[columns]), (f" {unit}", "dim"))
 
 

@@ -33,6 +33,10 @@ from jettop.outputs.wording import (
 )
 
 _POST_MORTEMS = 5
+_LEADING_WORKLOADS = 3  # more would push the verdict off the first screen
+# Shares of the time.
+_WORTH_ADVICE = 0.1
+_WORTH_NAMING = 0.05
 
 
 class Sentence(NamedTuple):
@@ -51,33 +55,74 @@ class Bar(NamedTuple):
     share: float
     style: str  # a verdict's kind, or a rung's last word
     sign: str = ""  # of a bound
+    advice: str | None = None  # of a verdict
 
 
 def overview(summary: Summary, more: Sequence[Sentence] = ()) -> list[Sentence]:
-    """What was measured, on what and for how long, with everything that qualifies the figures."""
-    return [line._replace(text=printable(line.text)) for line in _overview(summary, more)]
+    return [*answer(summary, more), *background(summary)]
+
+
+def answer(summary: Summary, more: Sequence[Sentence] = ()) -> list[Sentence]:
+    """The work, what limited it, what to change, and the energy. `more` are the caller's own lines."""
+    return [line._replace(text=printable(line.text)) for line in (*_answer(summary), *more)]
+
+
+def background(summary: Summary) -> list[Sentence]:
+    """On what and for how long it was measured, with everything that qualifies the figures."""
+    return [line._replace(text=printable(line.text)) for line in _background(summary)]
 
 
 def gauged_for(summary: Summary) -> list[Sentence]:
     return [Sentence("Compute", ladder_heading(summary))] if summary.gauge.rungs else []
 
 
-def _overview(summary: Summary, more: Sequence[Sentence]) -> Iterator[Sentence]:
+def _answer(summary: Summary) -> Iterator[Sentence]:
     if summary.simulated:
         yield Sentence("SIMULATED", f"the {summary.simulated} demo, and no real board", alarm=True)
-    yield Sentence("Device", _device(summary))
-    yield Sentence("Time", _time(summary))
-    yield Sentence("Energy", _energy(summary))
-    for place, workload in enumerate(summary.workloads):
-        yield Sentence("" if place else "Workload", _workload(workload, summary))
-    yield from more
+    yield from _workloads("Workload", summary.workloads[:_LEADING_WORKLOADS], summary)
     for caveat in summary.gauge.caveats:
         if caveat.alarm:
             yield Sentence("Warning", f"{caveat.text}.", alarm=True)
+    yield from _verdict(summary)
+    yield Sentence("Energy", _energy(summary))
+
+
+def _background(summary: Summary) -> Iterator[Sentence]:
+    yield from _workloads("More work", summary.workloads[_LEADING_WORKLOADS:], summary)
+    yield Sentence("Device", _device(summary))
+    yield Sentence("Time", _time(summary))
     for note in summary.notes:
         yield Sentence("Note", note)
     if skipped := summary.skipped_lines:
         yield Sentence("Skipped", skipped_words(skipped))
+
+
+def _workloads(label: str, workloads: Sequence[WorkloadResult], summary: Summary) -> Iterator[Sentence]:
+    for place, workload in enumerate(workloads):
+        yield Sentence("" if place else label, _workload(workload, summary))
+
+
+def _verdict(summary: Summary) -> Iterator[Sentence]:
+    """The verdict that held longest apart from idling, and the longest alarm, each with its advice."""
+    verdicts = summary.verdicts
+    if not verdicts:
+        yield Sentence("Verdict", verdicts_heading(summary))
+        return
+    lead = next((v for v in verdicts if v.kind != "idle" and v.share >= _WORTH_ADVICE), verdicts[0])
+    alarm = next((verdict for verdict in verdicts if verdict.alarm), lead)
+    others = [
+        f"{verdict.title} {format_share(verdict.share)}"
+        for verdict in verdicts
+        if verdict not in (lead, alarm) and (verdict.alarm or verdict.share >= _WORTH_NAMING)
+    ]
+    whose = f"{worker}'s" if (worker := _timed_workload(summary)) else "the"
+    for verdict in dict.fromkeys([lead, alarm]):
+        text = f"{verdict.title} for {format_share(verdict.share)} of {whose} time"
+        if verdict is lead:
+            text = "; ".join([text, *others]) + _unjudged(summary)
+        yield Sentence("Verdict" if verdict is lead else "Alarm", text, verdict.alarm)
+        if verdict.advice:
+            yield Sentence("Advice", verdict.advice)
 
 
 def _device(summary: Summary) -> str:
@@ -159,14 +204,21 @@ def _workload(workload: WorkloadResult, summary: Summary) -> str:
     return f"{workload.name}: {text}" if workload.name else text
 
 
-def _while_it_ran(summary: Summary) -> str:
+def _timed_workload(summary: Summary) -> str:
+    """The words for the workload whose time the ladder and the verdicts cover, if they do."""
     if not (summary.workload and summary.workload.duration_s):
         return ""
-    return printable(f" while {summary.workload.name if len(summary.workloads) > 1 else 'the workload'} ran")
+    return printable(str(summary.workload.name)) if len(summary.workloads) > 1 else "the workload"
+
+
+def _while_it_ran(summary: Summary) -> str:
+    return f" while {worker} ran" if (worker := _timed_workload(summary)) else ""
 
 
 def ladder_heading(summary: Summary) -> str:
-    text = ", ".join(filter(None, [unit_words(summary.setup), peak_device_words(summary.setup)]))
+    setup = summary.setup
+    whose = peak_device_words(setup) if setup.spec is setup.device else ""  # or else a caveat names it
+    text = ", ".join(filter(None, [unit_words(setup), whose]))
     if while_it_ran := _while_it_ran(summary):
         text += f"; means{while_it_ran}"
     return printable(text)
@@ -201,23 +253,26 @@ def caveats(summary: Summary) -> str:
     return " ".join(f"{text}." for text in texts)
 
 
-def advice(summary: Summary) -> list[Sentence]:
-    """That of the verdict which held longest, among those that have any."""
-    return [Sentence("Advice", f"{verdict.advice}.") for verdict in summary.verdicts if verdict.advice][:1]
-
-
 def verdicts_heading(summary: Summary) -> str:
-    unjudged = 1 - sum(verdict.share for verdict in summary.verdicts)
     if not summary.verdicts:
         return "none, as no GPU load was read"
-    return f"time under each{_while_it_ran(summary)}" + (
-        f"; none for {unjudged:.0%}, with no GPU load read" if unjudged > 0.005 else ""
-    )
+    return f"time under each{_while_it_ran(summary)}{_unjudged(summary)}"
+
+
+def _unjudged(summary: Summary) -> str:
+    share = 1 - sum(verdict.share for verdict in summary.verdicts)
+    return f"; none for {share:.0%}, with no GPU load read" if share > 0.005 else ""
 
 
 def verdicts(summary: Summary) -> list[Bar]:
     return [
-        Bar(verdict.title, format_duration(verdict.seconds), verdict.share, verdict.kind)
+        Bar(
+            verdict.title,
+            format_duration(verdict.seconds),
+            verdict.share,
+            verdict.kind,
+            advice=verdict.advice,
+        )
         for verdict in summary.verdicts
     ]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from jettop.model.errors import JettopError, MisuseError
 from jettop.model.sample import Draft
+from jettop.sources.board.busiest_process import BusiestProcess
 from jettop.sources.board.files import Files
 from jettop.sources.board.local import LocalFiles
 from jettop.sources.board.pacing import FIRST_FRAME_S
@@ -33,7 +34,9 @@ def open_local(
         raise MisuseError(f"--server needs a live board, and {name} is a capture")
     workloads = [_work(interval_s, servers)] if work and kind != "capture" else []
     files = _files(root, interval_s)
-    source = BoardSource(kind, name, interval_s, files, [*_supplements(kind, interval_s), *workloads])
+    busiest = [] if kind == "capture" else [BusiestProcess((root or THIS_MACHINE) / "proc")]
+    supplements = [*_supplements(kind, interval_s), *busiest, *workloads]
+    source = BoardSource(kind, name, interval_s, files, supplements)
     if kind == "board" and (program := shutil.which("tegrastats")):
         from jettop.sources.board.tegrastats import LocalChild
 

@@ -381,6 +381,9 @@ def run(config: SimConfig, interval_s: float, timestamp: float, utc_offset_s: in
         board.advance(scenario.phase_at(second), second, 1.0)
     steady = {**config.facts(), fact.UTC_OFFSET_S: str(utc_offset_s), fact.BOOTED: f"{timestamp - _UP_S:.0f}"}
     facts = {phase.name: {**steady, fact.WORKLOAD_PHASE: phase.name} for phase in scenario.phases}
+    for phase in scenario.phases:
+        if max(phase.threads) >= 100:
+            facts[phase.name][fact.BUSIEST_PROCESS] = scenario.processes[0]
     for row in count():
         time_s = row * interval_s
         phase = scenario.phase_at(begins_s + time_s)

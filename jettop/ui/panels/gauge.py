@@ -32,7 +32,7 @@ class _Figure(NamedTuple):
 def gauge(view: ViewState, width: int, height: int) -> Card:
     """A caveat ends on the frame, and a long one starts above it."""
     *caveat, note = _caveat(view, width - 2) or [[]]
-    advice = wrapped(view.verdict.advice, "gpu", width) if view.verdict else []
+    advice = wrapped(_advice(view), "gpu", width)
     foot = [verdict(view, width), *(advice or [[]]), *([(" ", "text"), *line] for line in caveat)]
     rows = max(0, height - len(foot))
     top = (_stacked if height >= _ROWS_TO_STACK else _side_by_side)(view, width, rows)
@@ -76,6 +76,13 @@ def verdict(view: ViewState, width: int) -> Line:
     title = (f"▲ {found.title}", "alarm") if found.alarm else (found.title, "value")
     said = [title, (f": {found.evidence}", "text")]
     return first_fitting(width, [*said, (f" (last {WINDOW_S:.0f} s)", "dim")], said, [title])
+
+
+def _advice(view: ViewState) -> str:
+    advice = view.verdict and view.verdict.advice
+    if advice and advice.command and view.session.source.is_this_machine:
+        return f"{advice.text}: press {keys.CONTROLS[0].key}"
+    return str(advice or "")
 
 
 def _side_by_side(view: ViewState, width: int, height: int) -> list[Line]:
