@@ -142,7 +142,7 @@ def _lower_mode(case: _Case) -> Advice:
     if now is None:
         return Advice("power", "Check the power supply, or use a mode that draws less")
     if lower := next((mode for mode in _offered(case) if _speed(mode) < _speed(now)), None):
-        return _to_mode(case, lower, "draws less, which may end the alarms")
+        return _to_mode(case, lower, "draws less power")
     return Advice("power", "Check the power supply and its cable")
 
 

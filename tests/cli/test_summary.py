@@ -15,9 +15,8 @@ def test_the_text_says_what_was_counted_and_what_was_guessed(jettop, log):
     text = jettop("summary", log.name, cwd=log.parent).stdout
     assert max(map(len, text.splitlines())) <= 80
     assert "Orin Nano 8GB? (a guess" in text
-    assert "for Orin Nano 8GB Super, the fastest that fits" in words(text)
+    assert "peak of Orin Nano 8GB Super" in words(text)
     assert "452 J, a mean of 7.54 W on VDD_IN" in text
-    assert "mean 11% 12% 13% 14% off off; 729 MHz" in text
     assert "off or idle: NVDEC NVJPG OFA VIC" in text
     assert [line.count("≤") for line in text.splitlines() if "Busy bound" in line] == [2, 5]
 

@@ -55,6 +55,37 @@ def test_side_by_side_shows_differences_from_the_first(tmp_path, count, monkeypa
         assert row in words(text)
 
 
+def test_a_summary_leads_with_the_answer_and_fits_one_screen():
+    steady = {"mhz": 612, "emc": 20, "core": 30, "watts": 9, "temp": 50, "used": 900, "total": 7620}
+    steady["facts"] = {fact.POWER_MODE: "15W"}
+    idle, busy = [steady | {"gpu": 0}] * 9, [steady | {"gpu": 99, "items": 500, "ops": 2e12}] * 60
+    lines = render(summarise(analysed(idle + busy + idle), "run.log")).plain.splitlines()
+    labels = [line.split()[0] for line in lines[1:] if line[:1].isalpha()]
+    assert labels[:5] == ["Workload", "Verdict", "Advice", "Energy", "Events"]
+    assert len(lines) <= 24
+    assert max(map(len, lines)) <= 80
+    assert not any(line.startswith("GPU clock") for line in lines)  # it never changed
+
+
+def test_the_report_keeps_what_the_text_leaves_out(tmp_path):
+    log = package.read(write_log(tmp_path / "run.log", [{}] * 3))
+    text = Page(report([(summarise_log(log)[0], log.analyst)])).text
+    assert all(
+        part in text for part in ("mean 11% 12% 13% 14% off off; 729 MHz", "VDD_SOC", "EMC clock 2133")
+    )
+
+
+def test_idling_and_a_brief_alarm_hide_no_advice():
+    stretches = ((70, {"gpu": 0}), (25, {"gpu": 99, "mhz": 408}), (5, {"gpu": 99, "throttling": 1}))
+    rows = [row | {"after": None if n else "new_run"} for count, row in stretches for n in range(count + 1)]
+    assert render(summarise(analysed(rows))).plain.splitlines()[:4] == [
+        "Verdict   Likely capped by the power mode for 25% of the time; Idle 70%",
+        "Advice    MAXN_SUPER is up to 5.0× as fast: jettop set mode maxn_super",
+        "Alarm     Thermal throttling for 5% of the time",
+        "Advice    Cool the module better",
+    ]
+
+
 def test_an_assumed_period_is_labelled_until_one_is_given(tmp_path):
     path = write_log(tmp_path / "bare.log", [{}] * 11, start=None)
     assert "100 J, a mean of 10.00 W on VDD_IN; it rests on the assumed period" in words(
@@ -118,7 +149,7 @@ def test_a_window_takes_the_mode_and_precision_of_its_own_time(tmp_path):
 def test_many_events_are_cut_short_without_hiding_the_alarm():
     rows = [{"facts": {fact.WORKLOAD_PHASE: f"step {n}"}, "throttling": n == 90} for n in range(100)]
     text = render(summarise(analysed(rows)), table=False).plain
-    assert "12 shown of 100 phase, 1 throttling" in text
+    assert "5 shown of 100 phase, 1 throttling" in text
     assert "+1:30  Thermal throttling" in text
 
 
@@ -176,7 +207,8 @@ def test_a_partial_total_has_its_sign_in_every_output():
     summary = summarise(analyst)
     assert "≥ 20.00 W total" in shown(analyst)
     assert "Total power ≥20.00 ≥21.67" in words(render(summary))
-    assert all(text in words(render(summary)) for text in ("at ≥ 21.67 W", "≤92.3 ≤100 ≤100 ≤100 GFLOPS/W"))
+    assert "at ≥ 21.67 W" in words(render(summary))
+    assert "≤92.3≤100≤100≤100GFLOPS/W" in Page(report([(summary, analyst)])).text
     assert "Total power ≥ 21.67 W ≥ 21.67 W" in words(render_side_by_side([summary] * 2))
     assert "mean ≥ 21.67 W, max ≥ 30.00 W" in report([(summary, analyst)])
     for row, partial in ((0, 0), (1, 1)):

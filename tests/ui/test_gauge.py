@@ -175,6 +175,14 @@ async def test_a_language_model_shows_tokens_joules_both_roofs_and_advice(size):
     assert "kernels" not in text
 
 
+@pytest.mark.parametrize(("kind", "how"), [("board", "press c"), ("remote", "jettop set mode maxn")])
+async def test_only_this_machines_advice_ends_in_a_key(kind, how):
+    async with showing(
+        steady(5, BUSY | {"gpu.load_pct": 99.0, "gpu.cap_mhz": 816.0, "gpu.sm_count": 16.0}, kind=kind)
+    ) as screen:
+        assert f"MAXN is up to 1.6× as fast: {how}" in screen.text
+
+
 async def test_work_that_waits_for_memory_is_not_lost_to_kernels():
     rows = working(10, BUSY | {"emc.load_pct": 82.0, "emc.clock_mhz": 3199.0}, 601e9)
     async with showing(Given("file", Timeline(rows))) as screen:

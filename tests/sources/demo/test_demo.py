@@ -91,7 +91,7 @@ def test_a_token_costs_what_llama_8b_does_by_hand():
     assert [analyst.gauge_at(row).binding_roof for row in (3, 20)] == ["compute", "memory"]
     assert median(timeline.columns["workload.bandwidth_pct"][10:]) == pytest.approx(74, abs=2)
     assert 0.9 < reply["workload.bandwidth_gb_s"] / reply["emc.bandwidth_gb_s"] < 1
-    assert "Q4 gives up to 1.9×" in analyst.verdict_at(20).advice
+    assert "Q4 gives up to 1.9×" in analyst.verdict_at(20).advice.text
 
 
 @pytest.mark.parametrize(
