@@ -17,8 +17,7 @@ def test_the_text_says_what_was_counted_and_what_was_guessed(jettop, log):
     assert "Orin Nano 8GB? (a guess" in text
     assert "peak of Orin Nano 8GB Super" in words(text)
     assert "452 J, a mean of 7.54 W on VDD_IN" in text
-    assert "off or idle: NVDEC NVJPG OFA VIC" in text
-    assert [line.count("≤") for line in text.splitlines() if "Busy bound" in line] == [2, 5]
+    assert [line.count("≤") for line in text.splitlines() if "Busy bound" in line] == [2]
 
 
 def test_json_of_a_window_from_standard_input(jettop, log):

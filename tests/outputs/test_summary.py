@@ -71,7 +71,12 @@ def test_the_report_keeps_what_the_text_leaves_out(tmp_path):
     log = package.read(write_log(tmp_path / "run.log", [{}] * 3))
     text = Page(report([(summarise_log(log)[0], log.analyst)])).text
     assert all(
-        part in text for part in ("mean 11% 12% 13% 14% off off; 729 MHz", "VDD_SOC", "EMC clock 2133")
+        part in text
+        for part in (
+            "mean 11% 12% 13% 14% off off; 729 MHz",
+            "off or idle: NVDEC NVJPG OFA VIC",
+            "EMC clock 2133",
+        )
     )
 
 

@@ -18,7 +18,7 @@ _BAR = 24
 _EVENTS_SHOWN = 5
 _FILES_ABREAST = 2  # beside the first
 # The space between a figure and its sign or unit.
-_UNBREAKABLE = re.compile(r"(?<=[≤≥]) |(?<=\d) (?=[A-Z°]|[mµn]?[sJ]\b|min\b)")
+_UNBREAKABLE = re.compile(r"(?<=[≤≥]) |(?<=\d) (?=[A-Z°]|[mµn]?[sJ]\b|min\b)|(?<=\d min) (?=\d)")
 _ALARM = "bold yellow"
 
 
