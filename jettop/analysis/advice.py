@@ -31,6 +31,7 @@ from jettop.specs.peaks import gpu_unit
 from jettop.specs.schema import Device, Mode
 
 _WORTH_SAYING = 1.05
+_MOST_FROM_KERNELS = 10  # work that is further under its bound is not held back by arithmetic
 _Q4_BITS = 4.5  # for each weight, with its scales; under that, models lose much of their quality
 _LOWER_PRECISIONS = ("fp32", "fp16", "fp8", "int8", "fp4")  # the steps that frameworks offer
 _FULL_DUTY_PCT = 95
@@ -247,11 +248,13 @@ def _less_work(case: _Case) -> Advice | None:
         return Advice("precision", f"{lower.upper()} is up to {gain}× as fast as {now.upper()}{doubt}", gain)
     if not known(or_else(mode_limits(case.means, case.setup)[1], working_mhz(case.means))):
         return Advice("mode", "Check the power mode, which is not known here", command="mode")
-    if not known(measured := case.means.get("flops.measured")):
-        hint = "" if fact.WORKLOAD_NAME in case.facts else "; jettop run --count measures them"
-        return Advice("kernels", f"What is left is in the kernels{hint or ': profile them'}")
-    to_memory_roof = or_else(_over(100, case.means.get(BANDWIDTH_PCT)), inf)
-    gain = _gain(min(_over(case.means.get("flops.busy"), measured), to_memory_roof))
+    if fact.WORKLOAD_NAME not in case.facts:
+        return Advice("kernels", "What is left is in the kernels; jettop run --count measures them")
+    to_bound = _over(case.means.get("flops.busy"), case.means.get("flops.measured"))
+    ratio = min(to_bound, or_else(_over(100, case.means.get(BANDWIDTH_PCT)), inf))
+    if not ratio <= _MOST_FROM_KERNELS:
+        return Advice("kernels", "Try larger batches, or profile the kernels")
+    gain = _gain(ratio)
     text = f"Larger batches or better kernels give up to {gain}× the speed"
     return Advice("kernels", text, gain) if gain else None
 

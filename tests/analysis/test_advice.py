@@ -164,13 +164,14 @@ def test_the_advice_follows_the_evidence(changes, line):
             working("int8") | {"ops": 25e12},
             "Larger batches or better kernels give up to 3.4× the speed",
         ),
+        ("agx-orin-64gb", 1300, working("int8"), "Try larger batches, or profile the kernels"),
         # Nano has no INT8. 256 × 2 × 921.6 MHz × 99% is 467 GFLOPS.
         ("nano", 921.6, working("fp16"), "Larger batches or better kernels give up to 4.7× the speed"),
         (
             "agx-orin-64gb",
             1300,
             working("fp16", engine="dla"),
-            "What is left is in the kernels: profile them",
+            "Try larger batches, or profile the kernels",
         ),
         ("agx-orin-64gb", 1300, {}, KERNELS),  # FP16 is only the gauge's default
     ],
