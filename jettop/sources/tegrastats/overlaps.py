@@ -9,9 +9,10 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import chain, compress, pairwise
-from math import inf, isnan
+from math import inf, isnan, nan
 from operator import lt
 from statistics import median_low
+from typing import NamedTuple
 
 from jettop.model import facts as fact
 from jettop.sources.source import silence_limit_s
@@ -24,9 +25,29 @@ _MOST_STARTS = 4096
 _OTHER_PACE = 1.5
 _UNSET = 1e9  # a board without a clock battery boots in 1970 or 2000
 _BOOT_S = 10
+_SAME_RAM = 0.001  # the share by which two loggers' readings of one moment may differ
+_SAME_MOMENT_S = 1.5
 
 _LEFT_OUT = "Some time is in the log twice, as from two loggers or a copy; the repeated lines are left out"
 _COUNTED = "The clock went back into time that the log had covered; it is taken as set, so both passes count"
+
+
+class _Pass(NamedTuple):
+    """The stamps of one pass over some time, and the RAM in use at each."""
+
+    stamps: array[float]
+    ram: array[float]
+
+    def saw(self, stamp: float, ram: float) -> bool:
+        start = bisect_left(self.stamps, stamp - _SAME_MOMENT_S)
+        stop = bisect_right(self.stamps, stamp + _SAME_MOMENT_S)
+        near = self.ram[max(0, min(start, stop - 1)) : min(max(stop, start + 1), start + _NEAR_ROWS)]
+        return min(near) * (1 - _SAME_RAM) <= ram <= max(near) * (1 + _SAME_RAM)
+
+    def is_seen_again(self, rows: _Rows, row: int) -> bool:
+        """Whether most rows from `row` on have the same RAM in use, as they would not after a reboot."""
+        shared = range(row, bisect_right(rows.stamps, self.stamps[-1], row, rows.end_of_pass(row)))
+        return 2 * sum(self.saw(rows.stamps[each], rows.ram[each]) for each in shared) > len(shared)
 
 
 class Overlaps:
@@ -36,9 +57,10 @@ class Overlaps:
         self.notes: dict[str, str] = {}
         self._stamps = array("d")  # of the rows kept since the clock was last set back
         self._marks = array("d")
-        self._starts: set[tuple[float, float]] = (
-            set()
-        )  # the first stamp and mark, and those after each setting
+        self._ram = array("d")
+        self._ahead: _Pass | None = None  # an earlier logger's, which the present one has yet to reach
+        # The first stamp and mark, and those after each setting of the clock.
+        self._starts: set[tuple[float, float]] = set()
         self._highest = -inf
         self._repeats_until = -inf
         self._last = (-inf, 0.0, False)  # the stamp, mark and freshness of the last row seen
@@ -51,42 +73,58 @@ class Overlaps:
         held: int = 0,
         marks: Sequence[float] | None = None,
         fresh: Sequence[int] | None = None,
+        ram: Sequence[float] | None = None,
     ) -> list[int] | None:
         """The rows to keep of the next `count`, in order of time; None for all. Later rows show what is next.
 
         Rows are numbered after `held` earlier ones, among which a late one can still fill a hole. `marks` is
-        a reading that tells lines apart, and `fresh` is true in the first lines of a logger.
+        a reading that tells lines apart, `fresh` is true in the first lines of a logger, and `ram` is in use.
         """
         if not count:
             return None
-        rows = _Rows(stamps, marks, fresh, self._last)
-        order = list(range(held)) if rows.backs or self._repeats_until > -inf else None
-        for start, stop in pairwise(sorted({0, count, *rows.backs[: bisect_left(rows.backs, count)]})):
+        rows = _Rows(stamps, marks, fresh, ram, self._last)
+        order = list(range(held)) if rows.backs or self._ahead or self._repeats_until > -inf else None
+        start = 0
+        while start < count:
             if start in rows.back_set:
                 self._step_back(rows, start)
             elif not self._stamps:
                 self._starts.add((rows.stamps[start], rows.marks[start]))
-            new = (
-                bisect_right(rows.stamps, self._repeats_until, start, stop)
-                if self._repeats_until > -inf
-                else start
-            )
+            stop = self._meet_ahead(rows, start, min(count, rows.next_back(start)))
+            new = bisect_right(rows.stamps, self._repeats_until, start, stop)
+            if self._repeats_until == -inf:  # which is also the stamp of rows before the first that has one
+                new = start
             if order is not None:
                 for row in range(start, new):
-                    self._keep_if_new(stamps[row], rows.marks[row], held + row, order)
+                    self._keep_if_new(stamps[row], rows.marks[row], rows.ram[row], held + row, order)
                 order += range(held + new, held + stop)
             if new < stop:
                 self._repeats_until = -inf
                 self._stamps += rows.stamps[new:stop]
                 self._marks += rows.marks[new:stop]
+                self._ram += rows.ram[new:stop]
                 self._highest = max(self._highest, self._stamps[-1])
+            start = stop
         self._last = rows.stamps[count - 1], rows.marks[count - 1], bool(rows.fresh[count - 1])
         self._last_turn -= count
         if len(self._stamps) > 2 * _MOST_ROWS:
-            del self._stamps[:_MOST_ROWS], self._marks[:_MOST_ROWS]
+            del self._stamps[:_MOST_ROWS], self._marks[:_MOST_ROWS], self._ram[:_MOST_ROWS]
         return None if order is None or order == list(range(held + count)) else order
 
-    def _keep_if_new(self, stamp: float, mark: float, row: int, order: list[int]) -> None:
+    def _meet_ahead(self, rows: _Rows, start: int, stop: int) -> int:
+        """The row to stop at for now. A logger that began earlier is judged where the other one began."""
+        if not (ahead := self._ahead):
+            return stop
+        if (meets := bisect_left(rows.stamps, ahead.stamps[0], start, stop)) > start:
+            return meets
+        self._ahead = None
+        if ahead.is_seen_again(rows, start):
+            self._repeat(ahead.stamps[-1])
+        elif rows.stamps[start] <= ahead.stamps[-1]:
+            self.notes[fact.time_note("set_back")] = _COUNTED
+        return stop
+
+    def _keep_if_new(self, stamp: float, mark: float, ram: float, row: int, order: list[int]) -> None:
         """A row of a second pass may fill a hole that a slower logger left, or have no stamp to repeat."""
         kept = self._stamps
         if isnan(stamp):
@@ -98,6 +136,7 @@ class Overlaps:
         order.insert(len(order) + at - len(kept), row)
         kept.insert(at, stamp)
         self._marks.insert(at, mark)
+        self._ram.insert(at, ram)
 
     def _step_back(self, rows: _Rows, row: int) -> None:
         stamp, mark = start = rows.stamps[row], rows.marks[row]
@@ -109,9 +148,12 @@ class Overlaps:
         elif overlaps and not summer_time and self._is_second_pass(rows, row):
             self._repeat(self._stamps[-1])
         else:
-            if overlaps and not summer_time:
+            began_earlier = rows.restarts(row) and stamp < self._stamps[0] and not _is_unset(stamp)
+            self._ahead = _Pass(self._stamps, self._ram) if began_earlier else None
+            if overlaps and not (summer_time or began_earlier):
                 self.notes[fact.time_note("set_back")] = _COUNTED
-            self._stamps, self._marks, self._repeats_until = array("d"), array("d"), -inf
+            self._stamps, self._marks, self._ram = array("d"), array("d"), array("d")
+            self._repeats_until = -inf
             if len(self._starts) < _MOST_STARTS:
                 self._starts.add(start)
         if self._repeats_until > -inf or not rows.restarts(row):
@@ -141,7 +183,7 @@ class Overlaps:
         at, little_s = bisect_left(kept, stamp), silence_limit_s(0)
         same_second = self._marks[at : bisect_right(kept, stamp, at, min(len(kept), at + _NEAR_ROWS))]
         is_copy = mark != rows.before(row)[1] and mark in same_second
-        if (stamp < NO_DATE + _BOOT_S or -86400 < stamp < _UNSET) and stamp - kept[0] < _BOOT_S:
+        if _is_unset(stamp) and stamp - kept[0] < _BOOT_S:
             return is_copy  # such a clock starts again with each run, or with each boot
         from_start = abs(stamp - kept[0]) <= little_s and not rows.restarts(row)
         later = bisect_right(rows.turns, row)
@@ -153,7 +195,9 @@ class Overlaps:
         until = min(kept[-1], rows.stamps[end - 1])
         first, second = bisect_left(kept, until) - at, bisect_left(rows.stamps, until, row, end) - row
         other_pace = stamp >= kept[0] and max(first, second) > _OTHER_PACE * min(first, second) + 1
-        return kept[-1] - stamp <= little_s or is_copy or from_start or takes_turns or other_pace
+        if kept[-1] - stamp <= little_s or is_copy or from_start or takes_turns or other_pace:
+            return True
+        return rows.restarts(row) and stamp >= kept[0] and _Pass(kept, self._ram).is_seen_again(rows, row)
 
 
 class _Rows:
@@ -164,11 +208,13 @@ class _Rows:
         stamps: Sequence[float],
         marks: Sequence[float] | None,
         fresh: Sequence[int] | None,
+        ram: Sequence[float] | None,
         last: tuple[float, float, bool],
     ) -> None:
         self.stamps = array("d", stamps)
-        self.marks = array("d", marks or bytes(8 * len(stamps)))
+        self.marks = array("d", marks[: len(stamps)] if marks else bytes(8 * len(stamps)))
         self.fresh = fresh or bytes(len(stamps))
+        self.ram = array("d", ram[: len(stamps)] if ram else [nan] * len(stamps))
         self._last = last
         self.backs: list[int] = []
         values = [last[0], *self.stamps]
@@ -185,9 +231,17 @@ class _Rows:
     def restarts(self, row: int) -> bool:
         return self.fresh[row] > self.before(row)[2]
 
-    def end_of_pass(self, row: int) -> int:
+    def next_back(self, row: int) -> int:
         later = bisect_right(self.backs, row)
-        return min(row + _NEAR_ROWS, self.backs[later] if later < len(self.backs) else len(self.stamps))
+        return self.backs[later] if later < len(self.backs) else len(self.stamps)
+
+    def end_of_pass(self, row: int) -> int:
+        return min(row + _NEAR_ROWS, self.next_back(row))
+
+
+def _is_unset(stamp: float) -> bool:
+    """Whether it is of a clock that counts from the start of a run, or from a boot."""
+    return stamp < NO_DATE + _BOOT_S or -86400 < stamp < _UNSET
 
 
 def _ends_summer_time(before: float, stamp: float) -> bool:

@@ -94,8 +94,9 @@ class TegrastatsReader:
         parsed, rows = self._parsed, self._parsed.head(count + _LOOKAHEAD)
         rows.dates = {row: date for row, date in parsed.dates.items() if row <= seen}
         self._chooser.choose(rows, count, arrival_s)
-        marks = rows.average_mw if any(rows.average_mw) else parsed.readings.columns.get("ram.used_mib")
-        order = self._overlaps.order(rows.stamps, count, len(self._waiting), marks, rows.at_average)
+        ram = parsed.readings.columns.get("ram.used_mib")
+        marks = rows.average_mw if any(rows.average_mw) else ram
+        order = self._overlaps.order(rows.stamps, count, len(self._waiting), marks, rows.at_average, ram)
         self._parsed = parsed.split(count)
         parsed.stamps, parsed.zones, parsed.assumed = (
             rows.stamps[:count],

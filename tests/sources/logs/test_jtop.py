@@ -61,6 +61,9 @@ SAVED = {
     "averages": TABLE + "Mean," + row(3).partition(",")[2],
     "american": TABLE.replace("2025-04-16 23", "4/16/25 11").replace(',"2 days', ' PM,"2 days'),
     "british": TABLE.replace("2025-04-16", "16/04/2025"),
+    "lower case": HEADER.lower() + rows(0, 1, 2),
+    "upper case": HEADER.upper() + rows(0, 1, 2),
+    "title case": HEADER.title() + rows(0, 1, 2),
     "no final newline": TABLE.rstrip(),
     "cut in its quotes": HEADER + row(0) + row(1)[:25] + "\n" + rows(1, 2),
     "power cut": TABLE + row(3)[:60] + "\0" * 99,
@@ -117,6 +120,32 @@ def test_pauses_restarts_and_steps_of_the_clock(tmp_path):
     assert (last.when, last.facts["power.mode"]) == (START + timedelta(seconds=3803), "MAXN")
 
 
+def table(first, last, later_s=0.0):
+    return HEADER + rows(*(second + later_s for second in range(first, last + 1)))
+
+
+@pytest.mark.parametrize(
+    ("text", "samples", "joules", "note"),
+    [
+        (table(0, 20) * 2, 21, 200, "left out"),
+        (table(0, 600) + table(100, 700), 701, 7000, "left out"),
+        (table(0, 20) + table(10, 30, later_s=0.5), 32, 305, "left out"),
+        (table(0, 20) + table(10, 30, later_s=0.5).replace("0.25", "0.1"), 42, 400, "both passes count"),
+        ((HEADER + "".join(row(n + 900 * (n > 9), n) for n in range(21))) * 2, 21, 190, "left out"),
+    ],
+    ids=["a copy", "copies that overlap", "two loggers", "a reboot", "a copy with a clock jump"],
+)
+def test_time_that_is_logged_twice_counts_once(tmp_path, text, samples, joules, note):
+    summary = read(write(tmp_path, text)).summary()
+    assert (summary["samples"], summary["energy_j"]) == (samples, joules)
+    assert note in summary["notes"][0]
+
+
+def test_boots_that_are_timed_by_uptime_all_count(tmp_path):
+    boot = "".join(f"0:00:{second},5\n" for second in range(30, 40))
+    assert len(read(write(tmp_path, "uptime,GPU\n" + boot * 3))) == 30
+
+
 @pytest.mark.parametrize(
     ("time", "why"),
     [
@@ -132,7 +161,7 @@ def test_dates_that_a_spreadsheet_spoiled_are_never_guessed(tmp_path, time, why)
     assert list(read(path, interval=2).timeline.time_s) == [0, 2]
     log = read(write(tmp_path, f"time,uptime,GPU\n{time},0:15:30,5\n{time},0:15:33,6\n"))
     assert [(sample.time_s, sample.when) for sample in log] == [(0, None), (3, None)]
-    assert why in log.notes[0]
+    assert why in log.summary()["notes"][0]
 
 
 @pytest.mark.parametrize(
@@ -155,8 +184,9 @@ def test_a_last_cell_that_may_be_cut_is_not_read(tmp_path):
 
 
 def test_other_tables_are_refused_and_a_title_does_not_make_one(tmp_path):
-    with pytest.raises(JettopError, match="jtop's CSV"):
-        read(write(tmp_path, "when,GPU,fps,watts\n1,2,3,4\n"))
+    for header in ("when,GPU,fps,watts", "cpu0,cpu1,gpu,ram"):
+        with pytest.raises(JettopError, match="jtop's CSV"):
+            read(write(tmp_path, f"{header}\n1,2,3,4\n"))
     assert len(read(write(tmp_path, "GPU\n" + run_of(3)))) == 3
 
 

@@ -106,3 +106,35 @@ def test_the_shared_cases(shared, tmp_path, name, duration_s, energy_j, has_note
     timeline = timeline_of(tmp_path, (shared / "cases" / "logs" / name).read_bytes())
     joules = EnergyMeter().add_rows(timeline).joules["power.total_w"]
     assert (timeline.time_s[-1], joules, bool(notes(timeline))) == (duration_s, energy_j, has_note)
+
+
+def logger(first, last, ram_at):
+    """One run of tegrastats at 10 W. Its averages are its own, and equal the readings in its first line."""
+    return "".join(
+        orin(at).partition("RAM")[0]
+        + f"RAM {ram_at(at)}/7620MB CPU [9%@729] VDD_IN 10000mW/{10000 + (at > first) * (first + 50)}mW\n"
+        for at in range(first, last + 1)
+    )
+
+
+@pytest.mark.parametrize(
+    ("runs", "covered_s"),
+    [
+        ([(0, 100), (40, 150)], 150),
+        ([(0, 900), (400, 700)], 900),
+        ([(0, 100), (40, 150), (70, 200)], 200),
+        ([(40, 150), (0, 100)], 150),
+        ([(600, 5000), (0, 5500)], 5500),
+    ],
+)
+def test_the_files_of_loggers_that_ran_together_count_once_but_a_reboot_counts(tmp_path, runs, covered_s):
+    def joules_and_notes(mib_apart):
+        files = (logger(*run, lambda at, n=n: 2000 + at % 90 + n * mib_apart) for n, run in enumerate(runs))
+        timeline = timeline_of(tmp_path, "".join(files))
+        return EnergyMeter().add_rows(timeline).joules["rail.vdd_in_w"], notes(timeline)
+
+    joules, said = joules_and_notes(mib_apart=1)
+    assert 10 * (covered_s - 2) <= joules <= 10 * covered_s
+    assert ("left out" in said, "both passes count" in said) == (True, False)
+    joules, said = joules_and_notes(mib_apart=300)
+    assert (joules, "both passes count" in said) == (10 * sum(last - first for first, last in runs), True)

@@ -14,7 +14,7 @@ _READING = (
 )
 _HEADING = re.compile(rf"{_READING}|{TIME}|uptime|jetson_clocks|nvp model", re.ASCII)
 _IS_READING = re.compile(_READING, re.ASCII)
-_HAS_READING = re.compile(rf'(?:^|[,;\t|])[ "]*(?:{_READING})[ "]*(?:$|[,;\t|])', re.ASCII)
+_HAS_READING = re.compile(rf'(?:^|[,;\t|])[ "]*(?:{_READING})[ "]*(?:$|[,;\t|])', re.ASCII | re.I)
 _JTOPS_OWN = {
     "uptime",
     "jetson_clocks",
@@ -25,6 +25,8 @@ _JTOPS_OWN = {
     "Temp gpu",
     "CPU1",
 }
+_LOWER_CASE = ("uptime", "jetson_clocks", "nvp model", "fan", "power cur", "power avg")
+_SPELLINGS = {name.lower(): name for name in (*_LOWER_CASE, "Power tj", "Power thermal", "Temp Tdiode")}
 _DELIMITERS = ",;\t|"
 _LONGEST = 2**14
 _MOST_LINES_ABOVE = 200
@@ -48,12 +50,26 @@ def header_of(line: str) -> Header | None:
         return None
     with suppress(csv.Error):
         splits = (next(csv.reader([line], delimiter=each, skipinitialspace=True)) for each in _DELIMITERS)
-        headers = map(Header, (tuple(map(str.strip, names)) for names in splits), _DELIMITERS)
+        headers = map(Header, (_in_jtops_case(tuple(map(str.strip, names))) for names in splits), _DELIMITERS)
         header = max(headers, key=lambda header: len(header.known))
         known, named = header.known, list(filter(None, header.names))
         if any(map(_IS_READING.fullmatch, known)) and (2 * len(known) >= len(named) or _JTOPS_OWN & {*known}):
             return header
     return None
+
+
+def _in_jtops_case(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Undoes a change of case in the whole header, unless it could be anyone's, as `time,gpu,cpu1` could."""
+    spelled = tuple(map(_as_jtop_spells, names))
+    cases = (str.lower, str.upper, str.title, str.capitalize)
+    is_recased = any(names == tuple(map(case, names)) for case in cases)
+    return spelled if is_recased and _JTOPS_OWN.intersection(spelled) - {"CPU1"} else names
+
+
+def _as_jtop_spells(name: str) -> str:
+    kind, _, part = name.partition(" ")
+    guesses = _SPELLINGS.get(name.lower(), ""), name.upper(), f"{kind.title()} {part.upper()}"
+    return next(filter(_HEADING.fullmatch, guesses), name)
 
 
 def has_header(lines: bytes) -> bool:

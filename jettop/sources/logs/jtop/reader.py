@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from math import isnan, nan
 
 from jettop.model.timeline import Timeline
@@ -12,8 +13,10 @@ from jettop.sources.logs.limits import MAX_TABLES
 from jettop.sources.source import CLOCK_JUMP_S, UnreadableLogError, check_columns, silence_limit_s
 from jettop.sources.tegrastats.clock import RowClock
 from jettop.sources.tegrastats.grammar import clean
+from jettop.sources.tegrastats.overlaps import Overlaps
 
 _LOOKAHEAD = 256  # rows that wait, to show the clock what comes after the others
+_BATCH = 256  # lines; their cells fit the processor's cache, and so are read far faster than a whole chunk's
 _BLANK = re.compile(r'[\s,;|"]*|"?sep=."?[\s,;]*')
 
 
@@ -23,9 +26,12 @@ class JtopReader:
     def __init__(self, interval_s: float | None) -> None:
         self._interval_s = interval_s
         self._clock = RowClock(interval_s)
+        self._overlaps = Overlaps()
         self._table: Table | None = None
         self._notes: dict[str, str] = {}
         self._waiting = Timeline()  # its `time_s` holds the stamps less every step of the board's clock
+        self._marks = array("d")  # the uptime of each waiting row, which tells a copy of it
+        self._first_stamp: float | None = None
         self._stamp = self._uptime = nan  # of the latest row
         self._stepped_s = 0.0
         self._restarted = False
@@ -48,10 +54,13 @@ class JtopReader:
         split = text.split("\n")
         for run in self._runs(split):
             may_be_cut = run[-1:] == split[-1:] and not text.endswith('"')
-            if self._table and run:
-                self._add(self._table.read(run, may_be_cut=may_be_cut))
-            else:
+            if not self._table:
                 self._waiting.skipped_lines += len(run)
+                continue
+            size = _BATCH if self._table.is_settled else max(1, len(run))
+            for start in range(0, len(run), size):
+                is_last = start + size >= len(run)
+                self._add(self._table.read(run[start : start + size], may_be_cut=may_be_cut and is_last))
         return self._release(len(self._waiting) - _LOOKAHEAD)
 
     def flush(self, waited_s: float | None = None) -> Timeline:
@@ -93,12 +102,17 @@ class JtopReader:
             step_s = stamp - self._stamp - passed_s
             if passed_s < 0 or self._restarted:
                 block.breaks[row] = "new_run"
+                if stamp == self._first_stamp:  # a copy, whose clock has yet to take those steps
+                    self._stepped_s = 0.0
             elif passed_s <= longest_s and abs(step_s) > CLOCK_JUMP_S:
                 block.breaks[row] = "clock_jump"
                 self._stepped_s += round(step_s)
             block.time_s.append(uptime if isnan(stamp) else stamp - self._stepped_s)
             self._stamp, self._uptime, self._restarted = stamp, uptime, False
+        if self._first_stamp is None and rows.stamps:
+            self._first_stamp = rows.stamps[0]
         block.timestamp = array("d", rows.stamps)
+        self._marks.extend([0.0 if isnan(uptime) else uptime for uptime in rows.uptimes])
         self._rows_under_header += len(block)
         check_columns(self._waiting.columns.keys() | block.columns.keys())
         self._waiting.extend(block)
@@ -110,13 +124,38 @@ class JtopReader:
         if not len(waiting):
             self._waiting = Timeline()
             return waiting
-        times = self._clock.settle(waiting.time_s.tolist(), count)
-        block, self._waiting = waiting.slice(0, count), waiting.slice(count, len(waiting))
+        kept = self._without_repeats(count)
+        block, self._waiting = _taken(waiting, kept), waiting.slice(count, len(waiting))
+        del self._marks[:count]
+        if count in waiting.breaks:  # a slice has no break before its first row
+            self._waiting.breaks[0] = waiting.breaks[count]
         block.skipped_lines = waiting.skipped_lines
+        times = self._clock.settle([*block.time_s, *self._waiting.time_s], len(block))
         refined = zip(block.timestamp, block.time_s, times.timestamp, strict=True)
         block.timestamp = array("d", [stamp - steady + precise for stamp, steady, precise in refined])
         block.time_s = array("d", times.time_s)
-        block.breaks = times.breaks | {row: kind for row, kind in waiting.breaks.items() if row < count}
-        if count in waiting.breaks:  # a slice has no break before its first row
-            self._waiting.breaks[0] = waiting.breaks[count]
+        block.breaks = times.breaks | block.breaks
+        block.fact_changes = [(row, {**facts, **self._overlaps.notes}) for row, facts in block.fact_changes]
         return block
+
+    def _without_repeats(self, count: int) -> list[int]:
+        """Of the first waiting rows, those to keep. An uptime alone starts again with each boot."""
+        waiting, order = self._waiting, None
+        if not all(map(isnan, waiting.timestamp)):
+            fresh = bytearray(len(waiting))
+            for row, kind in waiting.breaks.items():
+                fresh[row] = kind == "new_run"
+            ram = waiting.columns.get("ram.used_mib") or waiting.columns.get("ram.used_pct")
+            order = self._overlaps.order(waiting.time_s, count, 0, self._marks, fresh, ram)
+        return list(range(count)) if order is None else order
+
+
+def _taken(rows: Timeline, kept: list[int]) -> Timeline:
+    """Those rows, in that order."""
+    part = Timeline()
+    for _, places in groupby(enumerate(kept), lambda pair: pair[1] - pair[0]):
+        stretch = [row for _, row in places]
+        if stretch[0] in rows.breaks:  # a slice has no break before its first row
+            part.breaks[len(part)] = rows.breaks[stretch[0]]
+        part.extend(rows.slice(stretch[0], stretch[-1] + 1))
+    return part

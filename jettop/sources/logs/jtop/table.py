@@ -3,7 +3,8 @@
 import csv
 import re
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
 from itertools import compress
 from math import isnan, nan
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from jettop.sources.tegrastats.clock import DEFAULT_PERIOD_S
 _LOCKED = {"ON": "yes", "OFF": "no"}
 _LONGEST_MODE = 60
 _FIRST_ROWS = 100
+_CELLS_KEPT = 2048  # cells repeat, so the readings of so many are remembered for each column
 _INDEX = re.compile(r"|Unnamed: \d+|index")  # what pandas calls its row numbers
 
 Cells = Mapping[str, Sequence[str]]  # by heading
@@ -44,7 +46,7 @@ class Table:
         self._places = {name: header.names.index(name) for name in header.known}
         self._time = next((name for name in self._places if re.fullmatch(TIME, name)), None)
         self._width = len(header.names)
-        self._columns: list[columns.Column] | None = None
+        self._columns: dict[columns.Column, Callable[[str], float]] = {}  # each with the reader of its cells
         self._parse_time: dates.Parse | None = None
         self._has_uptime = False
         self._mark = "."
@@ -54,6 +56,10 @@ class Table:
             name for name in header.names if name not in self._places and not _INDEX.fullmatch(name)
         ]:
             notes["others"] = f"Columns that jtop does not write were left out: {listed(others)}."
+
+    @property
+    def is_settled(self) -> bool:
+        return bool(self._columns)
 
     def read(self, lines: list[str], *, may_be_cut: bool) -> Rows:
         """`may_be_cut` says that the last line has no newline."""
@@ -96,7 +102,7 @@ class Table:
         self._last_cell = rows[-1][-1]
         by_place = list(zip(*rows, strict=True))
         cells: Cells = {name: by_place[place] for name, place in self._places.items()}
-        if self._columns is None:
+        if not self.is_settled:
             self._choose_clock(cells)
         stamps = uptimes = [nan] * len(rows)
         if "uptime" in cells:
@@ -107,8 +113,12 @@ class Table:
             stamps, uptimes = list(compress(stamps, kept)), list(compress(uptimes, kept))
             cells = {name: list(compress(column, kept)) for name, column in cells.items()}
         if stamps:
-            self._columns = self._columns or self._choose_columns(cells)
-            block.columns = {each.metric: self._numbers(each, cells[each.heading]) for each in self._columns}
+            self._columns = self._columns or {
+                each: lru_cache(_CELLS_KEPT)(partial(self._number, each))
+                for each in self._choose_columns(cells)
+            }
+            for column, number in self._columns.items():
+                block.columns[column.metric] = array("f", list(map(number, cells[column.heading])))
             block.drop_blank(list(block.columns))
             block.fact_changes = list(self._fact_changes(cells, len(stamps)))
         return Rows(block, stamps, uptimes)
@@ -143,26 +153,22 @@ class Table:
                     "Use jtop's own file, save them as yyyy-mm-dd hh:mm:ss, or give --interval."
                 ) from None
             clock = "their uptime" if self._has_uptime else "--interval"
-            self._notes["dates"] = f"Rows are timed by {clock}, and have no dates: {error}."
+            note = f"Rows are timed by {clock}, and have no dates: {error}"
+            self._facts = {**self._facts, fact.time_note("dates"): note}
         if not (self._parse_time or self._has_uptime):
             assumed = {} if self._interval_s else {fact.ASSUMED_PERIOD_S: f"{DEFAULT_PERIOD_S:g}"}
             self._facts = {**self._facts, fact.UNSTAMPED: "yes", **assumed}
 
-    def _numbers(self, column: columns.Column, cells: Sequence[str]) -> "array[float]":
-        """Cells repeat, so each different one is converted once."""
-        values = dict.fromkeys(cells, nan)
-        for cell in values:
-            try:
-                values[cell] = column.convert(numbers.plain(cell, self._mark))
-            except ValueError:
-                if "cells" not in self._notes and not numbers.is_blank(cell):
-                    example = f"{cell[:40]!r} under {column.heading}"
-                    self._notes["cells"] = (
-                        f"Cells that jtop cannot have written were left out, such as {example}."
-                    )
-        if len(values) == 1:
-            return array("f", values.values()) * len(cells)
-        return array("f", list(map(values.__getitem__, cells)))
+    def _number(self, column: columns.Column, cell: str) -> float:
+        try:
+            return column.convert(numbers.plain(cell, self._mark))
+        except ValueError:
+            if "cells" not in self._notes and not numbers.is_blank(cell):
+                example = f"{cell[:40]!r} under {column.heading}"
+                self._notes["cells"] = (
+                    f"Cells that jtop cannot have written were left out, such as {example}."
+                )
+            return nan
 
     def _fact_changes(self, cells: Cells, count: int) -> Iterator[tuple[int, Facts]]:
         """An empty cell changes nothing."""
