@@ -90,11 +90,13 @@ def ram_full_pct(total: Values, available: Values, used: Values) -> Values:
 
 
 def _fans(readings: Readings, setup: Setup) -> dict[str, Values]:
-    stalled = nan
+    """A tachometer with no wire reads 0 too. Beside a fan that turns, it must not hide that one's stall."""
+    stalled, none_has_turned = nan, not any(setup.tachometers.values())
     for fan, has_turned in setup.tachometers.items():
         duty, rpm = readings.get(f"fan.{fan}.duty_pct", nan), readings.get(f"fan.{fan}.rpm", nan)
         is_sound = (rpm >= FAN_TURNS_RPM) | (known(rpm) & (duty <= FAN_DRIVEN_PCT))
-        stalled = greater(stalled, where(is_sound, 0.0, where(known(duty + rpm) & has_turned, 1.0, nan)))
+        counts = known(duty + rpm) & (has_turned or none_has_turned)
+        stalled = greater(stalled, where(is_sound, 0.0, where(counts, 1.0, nan)))
     return {FAN_STALLED: stalled}
 
 

@@ -11,7 +11,7 @@ from math import inf, isnan, nan
 from operator import itemgetter
 
 from jettop.analysis.derived import ram_full_pct
-from jettop.analysis.verdict import WINDOW_S
+from jettop.analysis.stalls import StallFinder
 from jettop.model import facts as fact
 from jettop.model.boots import Edge, Reboot, stamped_s
 from jettop.model.metrics import FAN_STALLED, OOM_KILLS
@@ -132,7 +132,7 @@ def _look_back(timeline: Timeline, last: int, since: int) -> PostMortem:
     return PostMortem(
         hottest_c=_highest(column("heat.hottest_c")),
         throttling=seen("heat.throttling"),
-        fan_stalled=seen(FAN_STALLED) and _lasts(timeline.time_s[first : last + 1], column(FAN_STALLED)),
+        fan_stalled=seen(FAN_STALLED) and any(StallFinder().find(timeline, first, last + 1, bulk=False)),
         over_current=seen("overcurrent.new_count"),
         out_of_memory=kills[-1] > kills[0] if kills else None,
         ram_pct=None if ram_pct is None else round(ram_pct, 1),
@@ -150,13 +150,3 @@ def _held(ram_users: dict[str, int], gpu_users: dict[str, int]) -> Counter[str]:
 def _highest(values: Sequence[float]) -> float | None:
     top = max(-inf, *values)  # no NaN is greater than the starting value
     return round_float32(top) if abs(top) < inf else None
-
-
-def _lasts(times: Sequence[float], flags: Sequence[float]) -> bool:
-    """Whether the flag stays set for longer than a fan takes to spin up."""
-    since_s = inf
-    for time_s, flag in zip(times, flags, strict=True):
-        since_s = min(since_s, time_s) if flag > 0 else inf
-        if time_s - since_s >= WINDOW_S:
-            return True
-    return False

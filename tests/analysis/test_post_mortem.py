@@ -149,7 +149,6 @@ def fan(*stretches):
     [
         (fan((60, 2000, 5), (60, 0, 20), (60, 2000, 5)), [(5, 24)]),
         (fan((60, None, 30)), []),  # no tachometer
-        (fan((100, 0, 30)), []),  # no fan, or no wire
         (fan((60, 2000, 5), (0, 0, 30)), []),
         (fan((60, 2000, 5), (20, 0, 30)), []),
         (fan((0, 0, 5), (60, 0, 4), (60, 2000, 5)) * 4, []),  # spinning up
@@ -159,6 +158,15 @@ def test_a_fan_has_stalled_only_if_it_should_turn(rows, stalls):
     summary = summarise(analysed(rows))
     assert [(each.time_s, each.end_s) for each in summary.events if each.kind == "fan_stalled"] == stalls
     assert ("Fan stalled" in [verdict.title for verdict in summary.verdicts]) == bool(stalls)
+
+
+@pytest.mark.parametrize(("celsius", "is_the_verdict"), [(50, False), (95, True)])
+def test_a_fan_that_never_turned_is_an_event_and_the_verdict_of_a_hot_board(celsius, is_the_verdict):
+    summary = summarise(analysed([row | {"temp": celsius} for row in fan((100, 0, 30))]))
+    [event] = summary.events
+    assert (event.kind, event.time_s, event.end_s) == ("fan_stalled", 0, 29)
+    assert event.text == f"Fan stalled, absent or unwired, up to {celsius}.0°C"
+    assert ("Fan stalled" in [verdict.title for verdict in summary.verdicts]) == is_the_verdict
 
 
 def test_a_live_board_proves_its_tachometer_as_it_goes():
