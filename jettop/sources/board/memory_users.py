@@ -48,13 +48,11 @@ class MemoryUsers:
 
 def _facts(statuses: list[str], on_gpu: list[GpuProcess], least_mib: float) -> dict[str, str]:
     processes = [dict(_FIELD.findall(status)) for status in statuses]
-    # nvidia-smi gives a process's title, which may hold its arguments. The kernel's name for it does not.
+    # nvidia-smi has other names than the kernel, and a program's two kinds of memory add up by name.
     names = {each.get("Pid"): each.get("Name") for each in processes}
     users = {
         fact.RAM_USERS: [(each.get("Name", "?"), _resident_mib(each)) for each in processes],
-        fact.GPU_USERS: [
-            (names.get(str(pid)) or name.partition(" ")[0], mib or 0) for pid, name, mib in on_gpu
-        ],
+        fact.GPU_USERS: [(names.get(str(pid)) or name, mib or 0) for pid, name, mib in on_gpu],
     }
     return {name: fact.users_text(top) for name in users if (top := _largest(users[name], least_mib))}
 

@@ -89,9 +89,10 @@ class NvidiaSmi(ThorGpu):
 
 
 def _processes(listing: str) -> list[GpuProcess] | None:
+    """nvidia-smi gives each one's title, in which arguments may follow the program's path."""
     found = [
-        GpuProcess(int(pid), posixpath.basename(name), float(mib) if mib else None)
-        for pid, name, mib in _PROCESS.findall(listing)
+        GpuProcess(int(pid), posixpath.basename(title.partition(" ")[0]), float(mib) if mib else None)
+        for pid, title, mib in _PROCESS.findall(listing)
     ]
     return sorted(found, key=lambda each: -(each.memory_mib or 0)) if listing.endswith("listed") else None
 

@@ -17,7 +17,7 @@ THOR_POWER = "/sys/bus/pci/devices/0000:01:00.0/power/runtime_status"
 NVIDIA_SMI = """
 case $1 in
 --query-gpu=*) while echo 37; do sleep 0.1; done ;;
-*) echo '812, /usr/bin/python3, 2048'; echo '90, a, b, [N/A]' ;;
+*) echo '812, /usr/bin/python3, 2048'; echo '90, bin/app --keys=a, /my/secret, [N/A]' ;;
 esac"""
 
 
@@ -59,7 +59,7 @@ def test_thor_has_its_load_from_nvidia_smi_while_the_gpu_is_awake(remote, watch,
     source = watch(remote.add(root))
     sample = source.until(lambda sample: sample.gpu_processes and "gpu.load_pct" in sample)
     assert sample["gpu.load_pct"] == 37
-    assert sample.gpu_processes == (GpuProcess(812, "python3", 2048), GpuProcess(90, "a, b", None))
+    assert sample.gpu_processes == (GpuProcess(812, "python3", 2048), GpuProcess(90, "app", None))
     boards.write(root, THOR_POWER, "suspended")
     source.until(lambda sample: sample["gpu.load_pct"] == 0)
     until(lambda: "nvidia-smi" not in str(running_on(root)))
