@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import resource
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -62,6 +63,9 @@ def replay_command(
     """
     if follow and benchmark:
         raise click.UsageError("--workload needs a finished log, so it cannot go with --follow")
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+        # If its OpenBLAS finds no room, it ends the process. That must be before we take the terminal.
+        import numpy  # noqa: F401
     log = open_source(replace(source, file=files, follow=follow))
     session = Session(log, source.overrides, history=FOLLOWED_HISTORY if follow else None)
     show(session, appearance, speed=speed, loop=loop, follow=follow, benchmark=benchmark)

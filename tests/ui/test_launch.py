@@ -50,6 +50,21 @@ def test_replay_reads_standard_input():
         assert terminal.status() == 0
 
 
+def test_replay_shows_what_it_left_out_of_a_log(tmp_path):
+    (tmp_path / "jtop.csv").write_text("time,GPU,stage\n2025-04-16 23:00:00,5,1\n")
+    with Terminal("jettop replay jtop.csv", cwd=tmp_path) as terminal:
+        terminal.shows("jtop.csv")
+        terminal.type("7")
+        terminal.shows("left out: stage")
+
+
+def test_a_numpy_that_ends_the_process_under_a_cap_leaves_the_terminal_whole(tmp_path):
+    (tmp_path / "numpy.py").write_text("import os; os._exit(7)")  # as OpenBLAS does where it finds no room
+    (tmp_path / "run.log").write_text(f"{OLD_TX2}\n" * 30_000)
+    with Terminal("ulimit -v 8000000; jettop replay run.log", cwd=tmp_path) as terminal:
+        assert (terminal.status(), terminal.restored) == (7, True)
+
+
 def test_replay_follows_a_growing_file(tmp_path):
     log = tmp_path / "run.log"
     log.write_text(f"{OLD_TX2}\n" * 5)

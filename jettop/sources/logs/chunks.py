@@ -8,9 +8,9 @@ import stat
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from io import BufferedIOBase
+from io import BufferedIOBase, BufferedReader, FileIO
 from itertools import chain, repeat
-from typing import cast
+from typing import Any, cast
 
 from xopen import xopen
 
@@ -27,11 +27,23 @@ _LONG_LINE = b"(too long)\n"
 _NULS = re.compile(rb"\0\0+")
 
 
+class _CountedFile(FileIO):
+    """Knows how much has been read from it, which a pipe cannot `tell`."""
+
+    bytes_read = 0
+
+    def readinto(self, buffer: Any, /) -> int:
+        count = super().readinto(buffer) or 0
+        self.bytes_read += count
+        return count
+
+
 class ChunkReader:
     """An open file or pipe, read as chunks of whole lines. If `live`, a chunk ends where a pipe pauses."""
 
     def __init__(self, fd: int, stopping: threading.Event, *, live: bool) -> None:
-        self._file = open(fd, "rb")  # noqa: SIM115
+        self._stored = _CountedFile(fd)
+        self._file = BufferedReader(self._stored)
         self._stopping = stopping
         self.is_file = stat.S_ISREG(os.fstat(fd).st_mode)
         self._live = live and not self.is_file
@@ -40,6 +52,11 @@ class ChunkReader:
 
     def close(self) -> None:
         self._file.close()
+
+    @property
+    def stored_bytes_read(self) -> int:
+        """Before they were decompressed."""
+        return self._stored.bytes_read
 
     @property
     def progress(self) -> float | None:

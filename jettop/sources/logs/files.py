@@ -44,7 +44,7 @@ class LogFiles:
         self._follow = follow and paths[0] != "-"
         self._file = ChunkReader(fd, stopping, live=live)
         self.progress = self._file.progress
-        self.bytes_read = 0
+        self.bytes_read = self.stored_bytes_read = 0
         self.ends_early = False  # a compressed stream was cut
 
     def close(self) -> None:
@@ -52,10 +52,11 @@ class LogFiles:
 
     def chunks(self) -> Generator[bytes, None, None]:
         while True:
-            earlier_bytes = self.bytes_read
+            earlier_bytes, earlier_stored_bytes = self.bytes_read, self.stored_bytes_read
             with closing(self._file) as file:
                 for chunk in file.chunks(lambda: self._follow and not self._has_next()):
                     self.bytes_read = earlier_bytes + file.bytes_read
+                    self.stored_bytes_read = earlier_stored_bytes + file.stored_bytes_read
                     if (share := file.progress) is not None:
                         self.progress = (self._place + share) / len(self._paths)
                     yield chunk

@@ -27,6 +27,9 @@ SPARE_LINES, LINES_PER_SAMPLE = 2_000_000, 10
 _SHORT_LINE_BYTES = 200  # longer lines meet the limit on bytes as soon, so they are not worth counting
 _GLANCE_BYTES = 2**14
 
+# Odd text can be a thousand times slower to read than a board's, in too many ways to count each.
+SPARE_CPU_S, CPU_S_PER_STORED_MB = 30, 30
+
 
 class Limits:
     """Counts what a log has given, and raises UnreadableLogError once that is too much.
@@ -39,6 +42,15 @@ class Limits:
         self._names: set[str] = set()
         self._counts = dict.fromkeys(MOST, 0)
         self._lines = 0
+        self._cpu_s = 0.0
+
+    def count_cpu(self, seconds: float, stored_bytes: int) -> None:
+        self._cpu_s += seconds
+        if not self._endless and self._cpu_s > SPARE_CPU_S + CPU_S_PER_STORED_MB * stored_bytes / 1e6:
+            raise UnreadableLogError(
+                f"takes over {SPARE_CPU_S} s and {CPU_S_PER_STORED_MB} s for each MB of its size to read; "
+                "if it is not damaged, unpack it first"
+            )
 
     def count_text(self, lines: bytes, bytes_read: int) -> None:
         if self._endless:

@@ -47,7 +47,6 @@ class _TextSource(Source[Item]):
 
     @property
     def notes(self) -> list[str]:
-        """Sentences on what could not be read, or had to be assumed."""
         missing = f"The log lacks {counted(self._missing_files, 'numbered file')} between its first and last."
         return [*self._reader.notes, *[missing] * bool(self._missing_files)]
 
@@ -71,7 +70,10 @@ class _TextSource(Source[Item]):
                 if not self._has_samples:
                     self._reader = reader_for(lines, self._reader, self.name, self._given_interval_s)
                 is_behind = self._gave_rows and backlog_bytes > _LONG_BACKLOG_BYTES
-                yield self._reader.read(lines, bulk=is_behind or not self._live)
+                began_s = time.thread_time()
+                block = self._reader.read(lines, bulk=is_behind or not self._live)
+                self._limits.count_cpu(time.thread_time() - began_s, self._files.stored_bytes_read)
+                yield block
             elif self._reader.holds_rows:
                 paused_at, before = time.monotonic(), paused_at
                 yield self._reader.flush(paused_at - before)

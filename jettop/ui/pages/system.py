@@ -154,6 +154,7 @@ def _data(view: ViewState) -> dict[str, str | None]:
         "Source": f"a simulation ({simulated})" if simulated else printable(view.session.source.name),
         "Held": f"{counted(len(timeline), 'sample')} over {format_duration(length_s)}",
         "Time": printable(" ".join(f"{note}." for note in fact.time_notes(timeline.fact_changes))),
+        "Notes": printable(" ".join(view.session.source.notes)),
     }
 
 

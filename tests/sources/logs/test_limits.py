@@ -1,11 +1,13 @@
 """A small archive can unpack to any size."""
 
 import gzip
+import itertools
 import json
 import os
 import resource
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -44,6 +46,15 @@ def test_each_limit_is_kept_and_named(tmp_path, monkeypatch, what):
     monkeypatch.setitem(limits.MOST, what, 5)
     with pytest.raises(JettopError, match=f"has over 5 {what}"):
         read(tmp_path / "run.jettop")
+
+
+def test_an_archive_gets_time_by_its_size_as_stored(tmp_path, monkeypatch):
+    ticks = itertools.count()
+    monkeypatch.setattr(time, "thread_time", lambda: 10 * next(ticks))  # each chunk takes 10 s
+    text = (SHORT + b" " * 4000 + b"\n") * 1200
+    assert len(read(write(tmp_path, text))) == 1200
+    with pytest.raises(JettopError, match="unpack it first"):
+        read(write(tmp_path, gzip.compress(text)))
 
 
 def test_a_month_of_the_widest_board_is_inside_the_limits():
