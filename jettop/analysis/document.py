@@ -1,11 +1,14 @@
 """A summary as a JSON object. Scripts rely on its keys, and tables and gates read nothing else."""
 
+from __future__ import annotations
+
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from jettop.analysis.summary import Summary
+if TYPE_CHECKING:  # it loads NumPy, which a gate must not do while a command runs
+    from jettop.analysis.summary import Summary
 
 Document = dict[str, Any]
 

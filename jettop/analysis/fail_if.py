@@ -1,102 +1,56 @@
-"""Conditions on a summary, such as `temp.gpu_c.max>85`, that fail a soak test."""
+"""Conditions on a summary, such as `temp.gpu_c.max>85` or `workload.items_per_s<-5%`."""
 
 import operator
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from difflib import get_close_matches
+from typing import NamedTuple
 
-from jettop.analysis.events import KINDS
-from jettop.analysis.summary import Statistics, Summary
-from jettop.model.errors import JettopError, MisuseError
-from jettop.model.metrics import CATALOGUE, TOTAL, describe
-from jettop.model.units import parse_count
+from jettop.analysis.figures import Figure, figure_named
+from jettop.model import units
+from jettop.model.errors import MisuseError
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
-_FORM = re.compile(r"\s*([\w.]+)\s*([<>]=?)\s*(-?)(\S+)\s*")
-_TOTALS = ("samples", "skipped_lines", "duration_s")
-_WORKLOAD = [
-    f"workload.{key}"
-    for key in (
-        "items",
-        "ops",
-        "prompt_tokens",
-        "items_per_s",
-        "ops_per_s",
-        "bandwidth_gb_s",
-        "energy_per_item_j",
-    )
-]
-_BASES = {"energy_j": TOTAL, "workload.energy_per_item_j": TOTAL}
-
-Figure = Callable[[Summary], float | None]
+_FORM = re.compile(r"\s*([\w.]+)\s*([<>]=?)\s*([-+]?)([^\s%]+)\s*(%?)\s*")
+_CAN_BE_NEGATIVE = (units.CELSIUS, units.AMPERES)
 
 
-@dataclass(frozen=True)
-class Limit:
+class Limit(NamedTuple):
     """One `--fail-if` condition."""
 
     text: str
-    name: str
     figure: Figure
-    breached_by: Callable[[float], bool]
+    comparison: str
+    number: float
+    relative: bool  # the number is a change from the baseline, in percent
 
-    def failure(self, summary: Summary) -> str | None:
-        """Why the summary fails. A figure that is missing, even for part of the time, is a failure too."""
-        stem, value = self.name.rpartition(".")[0], self.figure(summary)
-        blind = summary.blind_spots.get(self.name if stem == "events" else _BASES.get(self.name, stem))
-        if value is None:
-            return f"cannot check {self.text}: there is no reading for {self.name}"
-        if self.breached_by(value) and not (blind and stem == "events" and not value):
-            return f"{self.text} is true, at {summary.gauge.sign(stem)}{value:.7g}"
-        return f"cannot check {self.text}: {blind}" if blind else None
+    def breached_by(self, value: float) -> bool:
+        return bool(_COMPARISONS[self.comparison](value, self.number))
 
-
-@dataclass(frozen=True)
-class Gate:
-    """The conditions of one command."""
-
-    limits: Sequence[Limit]
-
-    def enforce(self, summaries: Sequence[Summary]) -> None:
-        failures = (
-            f"{each.name}: {why}"
-            for each in summaries
-            for limit in self.limits
-            if (why := limit.failure(each))
-        )
-        if text := "\n".join(failures):
-            raise JettopError(text)
+    @property
+    def is_ceiling(self) -> bool:
+        return self.comparison.startswith(">")
 
 
-def parse_limit(text: str) -> Limit:
+def parse_limit(text: str, *, has_baseline: bool = False) -> Limit:
+    """Refuses what could be read in two ways, since one of those may never fail."""
     if not (match := _FORM.fullmatch(text)):
         raise MisuseError(f"{text!r} is not a condition; write it in quotes, like 'temp.gpu_c.max>85'")
-    name, comparison, minus, digits = match.groups()
-    number = (-1 if minus else 1) * (0 if re.fullmatch(r"0+(\.0*)?", digits) else parse_count(digits))
-    return Limit(text, name, _figure(name), lambda value: bool(_COMPARISONS[comparison](value, number)))
-
-
-def _figure(name: str) -> Figure:
-    stem, _, last = name.rpartition(".")
-    if name in _TOTALS:
-        return operator.attrgetter(name)
-    if name == "energy_j":
-        return lambda summary: summary.energy.joules if summary.energy else None
-    if name in _WORKLOAD:
-        return lambda summary: getattr(summary.workload, last, None)
-    if stem == "events" and last in KINDS:
-        return lambda summary: sum(event.kind == last for event in summary.events)
-    if last in Statistics._fields and describe(stem).metric in CATALOGUE:
-        return lambda summary: getattr(summary.metrics.get(stem), last, None)
-    raise MisuseError(f"a summary has no {name!r}; {_remedy(name)}")
-
-
-def _remedy(name: str) -> str:
-    if describe(name).metric in CATALOGUE:
-        return f"add one of {', '.join(Statistics._fields)}, as in {name}.max"
-    metrics = (re.sub(r"\{(\w+)\}", lambda part: part[1].upper(), metric.name) for metric in CATALOGUE)
-    known = [f"{metric}.{statistic}" for metric in metrics for statistic in Statistics._fields]
-    known += [*_TOTALS, "energy_j", *_WORKLOAD, *(f"events.{kind}" for kind in KINDS)]
-    close = get_close_matches(name, known, n=1)
-    return f"did you mean {close[0]}?" if close else "--json lists the metrics"
+    name, comparison, sign, digits, percent = match.groups()
+    size = 0 if re.fullmatch(r"0+(\.0*)?", digits) else units.parse_count(digits)
+    limit = Limit(text, figure_named(name), comparison, -size if sign == "-" else size, bool(percent))
+    plain, unit = f"{name}{comparison}{digits}", limit.figure.unit
+    change = f"{name}{comparison}{sign or ('+' if limit.is_ceiling else '-')}{digits}%"
+    if percent and not sign and unit is units.PERCENT:
+        raise MisuseError(
+            f"{text!r}: write {plain!r} for that level, or {change!r} for a change from --baseline"
+        )
+    if percent and not has_baseline:
+        raise MisuseError(f"{text!r} is about a change, so it needs --baseline FILE.json")
+    if percent and size and not sign and (size >= 100 or not limit.is_ceiling):
+        raise MisuseError(f"{text!r}: a percentage is the change from the baseline; give it a sign, + or -")
+    if percent and limit.number <= -100 and comparison == "<":
+        raise MisuseError(f"{text!r} is never true, since nothing falls by more than 100%")
+    if not percent and (sign == "+" or (sign and has_baseline and unit not in _CAN_BE_NEGATIVE)):
+        raise MisuseError(
+            f"{text!r}: write {change!r} for a change from --baseline, or {plain!r} for that level"
+        )
+    return limit

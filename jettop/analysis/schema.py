@@ -14,6 +14,8 @@ class MetricEntry(Struct, frozen=True):
     min: float
     mean: float
     max: float
+    p50: float | None = None
+    p95: float | None = None
 
 
 class EnergyEntry(Struct, frozen=True):
@@ -21,6 +23,8 @@ class EnergyEntry(Struct, frozen=True):
 
     mean_w: float
     lower_bound: bool = False
+    rails: list[str] = []
+    fallback_rails: list[str] = []
 
 
 class BandwidthEntry(Struct, frozen=True):
@@ -67,3 +71,12 @@ class RunEntry(Struct, frozen=True):
     workloads: list[WorkloadResult] = []
     exit_code: int | None = None
     signal: int | None = None
+    device_candidates: list[str] = []
+    power_modes: list[str] = []
+    overshoot: bool = False
+    blind_spots: dict[str, str] | None = None
+
+    @property
+    def is_older(self) -> bool:
+        """Written before summaries stated their blind spots, or the unit and engine of their work."""
+        return self.blind_spots is None

@@ -1,27 +1,66 @@
 """The options that make a command fail on what it has measured."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from jettop.cli.options import Command
+from jettop.cli.options import LOG_FILE, Command
+
+if TYPE_CHECKING:
+    from jettop.analysis.gate import Gate, Outcome
 
 
 def with_options(command: Command) -> Command:
-    """--fail-if, passed on as one `gate` argument."""
+    """--fail-if and --baseline, passed on as one `gate` argument. Both are read before the command begins."""
 
     @wraps(command)
-    def gather(*args: Any, conditions: Sequence[str], **rest: Any) -> Any:
-        from jettop.analysis.fail_if import Gate, parse_limit
+    def gather(*args: Any, conditions: Sequence[str], baseline: str | None, **rest: Any) -> Any:
+        return command(*args, gate=_gate(conditions, baseline), **rest)
 
-        return command(*args, gate=Gate([parse_limit(condition) for condition in conditions]), **rest)
-
-    return click.option(
+    conditions = click.option(
         "--fail-if",
         "conditions",
         metavar="CONDITION",
         multiple=True,
-        help="Exit 1 if this is true, or cannot be checked: 'temp.gpu_c.max>85', 'events.throttling>0'.",
-    )(gather)
+        help="Exit 1 if this is true, or cannot be checked: 'temp.gpu_c.max>85', "
+        "or with --baseline, 'workload.items_per_s<-5%'.",
+    )
+    baseline = click.option(
+        "--baseline",
+        type=LOG_FILE,
+        metavar="FILE.json",
+        help="Compare with what 'summary --json' or 'run --report' wrote earlier.",
+    )
+    return conditions(baseline(gather))
+
+
+def _gate(conditions: Sequence[str], path: str | None) -> Gate:
+    import msgspec
+
+    from jettop.analysis.baseline import Baseline
+    from jettop.analysis.fail_if import parse_limit
+    from jettop.analysis.gate import Gate
+    from jettop.analysis.schema import RunEntry
+    from jettop.runtime.documents import read_documents
+
+    limits = [parse_limit(condition, has_baseline=path is not None) for condition in conditions]
+    if path is None:
+        return Gate(limits)
+    if not path:
+        raise click.UsageError("--baseline is empty; it takes the name of a JSON file")
+    return Gate(limits, Baseline(path, msgspec.convert(read_documents(path), list[RunEntry])))
+
+
+def show(outcome: Outcome, form: str, *, stderr: bool = False) -> None:
+    """As text, plain conditions need no table: those that fail are named in the error."""
+    from jettop.outputs.console import console
+    from jettop.outputs.gate import as_markdown_section, as_text
+
+    if form == "markdown" and outcome.runs:
+        click.echo(f"\n{as_markdown_section(outcome)}", err=stderr)
+    elif outcome.baseline:
+        console(stderr=stderr).print(as_text(outcome), soft_wrap=True)

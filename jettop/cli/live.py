@@ -10,19 +10,23 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
 from jettop.analysis.analyst import BRIEF_HISTORY, Analyst
-from jettop.cli import options
+from jettop.cli import gate, options
 from jettop.cli.progress import note, say
 from jettop.model.errors import SUDO_JETTOP, JettopError, MisuseError
 from jettop.model.newfile import STANDARD_OUTPUT, name_of, reserved
 from jettop.model.units import counted, format_duration, parse_interval
-from jettop.outputs.json_text import print_json
+from jettop.outputs.json_text import indented, print_json
 from jettop.runtime.live import SETTLING_INTERVAL_S, settle, with_overrides
 from jettop.sources.opening import SourceOptions, open_board
+
+if TYPE_CHECKING:
+    from jettop.analysis.gate import Gate, Outcome
+    from jettop.outputs.run import RunReport
 
 _REPEAT_S = 0.1  # between repeats of a signal that has not taken effect
 _GRACE_S = 0.5  # for the sample that falls due as the time runs out
@@ -210,6 +214,7 @@ def serve_command(listen: str, source: SourceOptions) -> None:
     "jettop run --onnx net.onnx -- trtexec --onnx=net.onnx --fp16",
     "jettop run -- ollama run llama3.2 'Why is the sky blue?'",
     "jettop run -- llama-bench -m model.gguf -o json",
+    "jettop run --baseline main.json --fail-if 'energy_j>+5%' -- ./infer",
     allow_interspersed_args=False,
 )
 @click.option("--count", is_flag=True, help="Count the models of the Python programs that it starts.")
@@ -220,6 +225,14 @@ def serve_command(listen: str, source: SourceOptions) -> None:
 )
 @click.option("--report", type=options.NEW_FILE, metavar="FILE.json", help="Also write the report as JSON.")
 @click.option("--record", type=options.NEW_FILE, metavar="FILE", help="Also keep the samples, for replay.")
+@gate.with_options
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "markdown"], case_sensitive=False),
+    default="text",
+    help="Of the report on standard error.  [default: text]",
+)
 @options.live_root
 @options.server
 @click.option(
@@ -239,14 +252,16 @@ def run_command(
     idle_s: float | None,
     report: Path | None,
     record: Path | None,
+    gate: "Gate",
+    form: str,
     source: SourceOptions,
     engine_model: Path | None = None,
 ) -> int:
     """Run a command, and report its energy and FLOPS on standard error.
 
-    The exit status is the command's. Work is counted by --count, from --items, from
-    jettop.workload() inside the command, from the output of trtexec or llama-bench, or
-    from a language model's server that the command talks to.
+    The exit status is the command's, or 1 if that is 0 and --fail-if fails. Work is counted
+    by --count, from --items, from jettop.workload() inside the command, from the output of
+    trtexec or llama-bench, or from a language model's server that the command talks to.
     """
     if count and items:
         raise click.UsageError("--count and --items both give the items; use one")
@@ -254,29 +269,39 @@ def run_command(
     from jettop.runtime.child import CannotRunError
     from jettop.runtime.run import Request, run
 
+    request = Request(words, items, ops_per_item, idle_s, record, count, engine_model)
+    gate.refuse_early(request.name)
     try:
         with reserved(report) if report else nullcontext() as file:
             if idle_s and os.isatty(2):
                 note(f"measuring idle power for {format_duration(idle_s)}")
-            made, ending = run(
-                Request(words, items, ops_per_item, idle_s, record, count, engine_model), source
-            )
+            made, ending = run(request, source)
 
-            from jettop.outputs.console import console
-            from jettop.outputs.run import to_json, to_text
+            from jettop.outputs.run import to_document
 
+            outcome = gate.check([document := to_document(made)])
             if sys.stderr:  # it may be closed, or its reader gone
                 with suppress(OSError):
-                    console(stderr=True).print(to_text(made), soft_wrap=True)
+                    _print_report(made, outcome, form)
             if file:
-                _save(file, to_json(made), ending.status)
+                _save(file, indented(document), ending.status)
     except CannotRunError as error:
         note(str(error))
         return error.status
     if ending.interrupted:  # a shell leaves a loop only if its child dies of the Ctrl-C
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.raise_signal(signal.SIGINT)
+    if not ending.status:
+        outcome.enforce()  # not before the report is closed, since a failure would remove it
     return ending.status
+
+
+def _print_report(made: "RunReport", outcome: "Outcome", form: str) -> None:
+    from jettop.outputs.console import console
+    from jettop.outputs.run import to_text
+
+    console(stderr=True).print(to_text(made), soft_wrap=True)
+    gate.show(outcome, form, stderr=True)
 
 
 def _save(file: BinaryIO, content: bytes, status: int) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from jettop.cli import gate, options
+from jettop.cli.gate import show as show_outcome
 from jettop.cli.progress import note, progress
 from jettop.model.errors import MisuseError
 from jettop.model.newfile import STANDARD_OUTPUT, reserved
@@ -18,7 +19,7 @@ from jettop.sources.opening import SourceOptions
 from jettop.specs.overrides import choose
 
 if TYPE_CHECKING:
-    from jettop.analysis.fail_if import Gate
+    from jettop.analysis.gate import Gate
     from jettop.runtime.runs import Given, Summarised
 
 
@@ -74,13 +75,15 @@ def summary_command(
 
             charted = [(each.summary, each.rows) for each in results if each.summary and each.rows]
             page.write(report(charted).encode(errors="replace"))
+    outcome = gate.check([each.document for each in results])
     try:
         if html != STANDARD_OUTPUT:
             if html:
                 note(f"wrote {html}")
             _print(results, as_json)
+        show_outcome(outcome, "text", stderr=as_json or html == STANDARD_OUTPUT)
     finally:  # a reader that closes the pipe early must not turn a failure into a pass
-        gate.enforce([each.summary for each in results if each.summary])
+        outcome.enforce()
 
 
 def _given(**words: Any) -> Given:

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from jettop.analysis.document import document
+from jettop.analysis.document import Document, document
 from jettop.analysis.summary import Summary
 from jettop.model.metrics import PEAKS, TOTAL, describe
 from jettop.model.units import MEBIBYTES, format_energy
-from jettop.outputs.json_text import indented
 from jettop.outputs.summary.text import render
 from jettop.outputs.summary.wording import Sentence
 
@@ -37,8 +36,8 @@ class RunReport:
         return (work.power_w - self.idle_w) / work.items_per_s
 
 
-def to_json(report: RunReport) -> bytes:
-    made = document(report.summary) | {
+def to_document(report: RunReport) -> Document:
+    return document(report.summary) | {
         "command": report.command,
         "exit_code": report.returncode if report.returncode >= 0 else None,
         "signal": -report.returncode if report.returncode < 0 else None,
@@ -46,7 +45,6 @@ def to_json(report: RunReport) -> bytes:
         "energy_above_idle_j": report.above_idle_j,
         "energy_above_idle_per_item_j": report.above_idle_per_item_j,
     }
-    return indented(made)
 
 
 def to_text(report: RunReport) -> Text:

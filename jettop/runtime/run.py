@@ -63,6 +63,10 @@ class Request:
     count: bool = False  # put the probe into its Python processes
     onnx: Path | None = None  # for the probe, as the model of a TensorRT engine
 
+    @property
+    def name(self) -> str:
+        return printable(shlex.join(self.command))
+
 
 def run(request: Request, options: SourceOptions) -> tuple[RunReport, Ending]:
     """Whatever can be refused is refused before the command starts."""
@@ -85,7 +89,7 @@ def run(request: Request, options: SourceOptions) -> tuple[RunReport, Ending]:
     from jettop.analysis.summary import summarise
     from jettop.outputs.run import RunReport
 
-    summary = summarise(Analyst.of(timeline, options.overrides), printable(shlex.join(request.command)))
+    summary = summarise(Analyst.of(timeline, options.overrides), request.name)
     notes = [*sampler.notes, *work.notes(summary), *summary.notes, *_doubts(request, ending, summary)]
     words = [os.fsencode(word).decode(errors="replace") for word in request.command]
     return RunReport(replace(summary, notes=notes), words, ending.returncode, idle_w), ending

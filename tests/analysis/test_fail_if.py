@@ -1,12 +1,18 @@
 import pytest
 
+from jettop.analysis.document import document
 from jettop.analysis.fail_if import parse_limit
+from jettop.analysis.gate import Gate
 from jettop.analysis.summary import summarise
 from jettop.model.errors import MisuseError
 from jettop.runtime.logs import load
 from jettop.sources.opening import SourceOptions, open_log
 from jettop.specs.overrides import Overrides
 from tests.analysis.timelines import analysed, of_readings, write_log
+
+
+def failure_of(condition, summary):
+    return next(iter(Gate([parse_limit(condition)]).check([document(summary)]).failures), None)
 
 
 @pytest.mark.parametrize(
@@ -27,7 +33,7 @@ from tests.analysis.timelines import analysed, of_readings, write_log
 )
 def test_limits(condition, failure):
     summary = summarise(analysed([{"temp": temp, "watts": 10, "gpu": 99} for temp in (80, 86.5, 81)]))
-    found = parse_limit(condition).failure(summary)
+    found = failure_of(condition, summary)
     assert failure in found if failure else found is None
 
 
@@ -46,7 +52,7 @@ def test_a_misspelt_limit_is_refused(condition, remedy):
 
 
 def outcome(condition, analyst):
-    failure = parse_limit(condition).failure(summarise(analyst))
+    failure = failure_of(condition, summarise(analyst))
     return "passes" if failure is None else "unchecked" if "cannot check" in failure else "fails"
 
 

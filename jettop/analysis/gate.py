@@ -1,0 +1,177 @@
+"""Checks runs against conditions and a baseline. What cannot be vouched for never passes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from jettop.analysis.baseline import Baseline, differences, obstacles
+from jettop.analysis.document import Document
+from jettop.analysis.fail_if import Limit
+from jettop.analysis.figures import PARTIAL_POWER, Figure, Reading, figure_named
+from jettop.analysis.schema import RunEntry
+from jettop.model.errors import JettopError
+from jettop.model.work import listed
+
+Result = Literal["pass", "fail", "cannot check"]
+
+# What a comparison shows, whether or not a condition names it.
+_HEADLINE = (
+    "workload.items_per_s",
+    "workload.latency_s.p50",
+    "workload.energy_per_item_j",
+    "workload.power_w",
+)
+_WITHOUT_WORK = ("duration_s", "energy_j", "power.total_w.mean")
+
+
+class Check(NamedTuple):
+    """One figure of one run, beside the baseline's. With no condition on it, it has no result."""
+
+    figure: Figure
+    before: Reading | None
+    now: Reading | None
+    change_pct: float | None  # None where the two cannot be compared
+    limit: Limit | None = None
+    result: Result | None = None
+    why: str = ""  # it cannot be checked, or compared
+
+
+class Checked(NamedTuple):
+    """One run, and what a reader of its checks should know."""
+
+    name: str
+    checks: Sequence[Check]
+    notes: Sequence[str]
+
+
+class Outcome(NamedTuple):
+    """What a gate has found."""
+
+    runs: Sequence[Checked]
+    baseline: str | None
+    notes: Sequence[str] = ()
+
+    @property
+    def failures(self) -> list[str]:
+        return [f"{run.name}: {why}" for run in self.runs for why in map(_failure, run.checks) if why]
+
+    def enforce(self) -> None:
+        if failures := self.failures:
+            raise JettopError("\n".join(failures))
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The conditions of one command, and the baseline that they compare with."""
+
+    limits: Sequence[Limit]
+    baseline: Baseline | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.limits or self.baseline)
+
+    def refuse_early(self, name: str) -> None:
+        """Raises if the baseline alone shows that a run of this name could not be checked."""
+        if self.baseline is None:
+            return
+        if isinstance(before := self.baseline.match(name), str):
+            raise JettopError(f"cannot compare {name} with {self.baseline.path}: {before}")
+        for limit in self.limits:
+            if limit.relative and (why := _unfit(limit.figure, before)):
+                raise JettopError(f"cannot check {limit.text}: {why}")
+
+    def check(self, documents: Sequence[Document]) -> Outcome:
+        runs = [msgspec.convert(each, RunEntry) for each in documents] if self else []
+        if self.baseline is None:
+            return Outcome([self._checked(run, "there is no baseline") for run in runs], None)
+        matches = [self.baseline.match(run.name) for run in runs]
+        used = set(map(id, matches))
+        absent = listed(run.name for run in self.baseline.runs if id(run) not in used)
+        notes = [f"In the baseline, but not among these runs: {absent}."] if absent else []
+        return Outcome(list(map(self._checked, runs, matches)), self.baseline.path, notes)
+
+    def _checked(self, run: RunEntry, before: RunEntry | str) -> Checked:
+        checks = [_judged(limit, _compared(limit.figure, before, run), run) for limit in self.limits]
+        if self.baseline:
+            named = {limit.figure.name for limit in self.limits}
+            names = (name for name in (_HEADLINE if run.workload else _WITHOUT_WORK) if name not in named)
+            checks += (each for name in names if (each := _compared(figure_named(name), before, run)).now)
+        return Checked(run.name, checks, list(_notes(before, run)))
+
+
+def _compared(figure: Figure, before: RunEntry | str, run: RunEntry) -> Check:
+    now = figure.of(run)
+    if isinstance(before, str):
+        return Check(figure, None, now, None, why=before)
+    was = figure.of(before)
+    why = next(obstacles(figure, before, run), "") or _unfit(figure, before)
+    if why or not (was and now):
+        return Check(figure, was, now, None, why=why)
+    # Rounded, so that 95 against 100 is 5% down and no more.
+    return Check(figure, was, now, round(100 * (now.value - was.value) / abs(was.value), 9))
+
+
+def _unfit(figure: Figure, before: RunEntry) -> str:
+    """Why the baseline has no figure to take a percentage of."""
+    if (was := figure.of(before)) is None:
+        return f"in the baseline, {figure.why_missing(before)}"
+    if why := was.blind or _how_it_failed(before):
+        return f"in the baseline, {why}"
+    return "" if was.value else f"in the baseline, {figure.name} is 0, which has no percentages"
+
+
+def _judged(limit: Limit, check: Check, run: RunEntry) -> Check:
+    def result(found: Result, why: str = "") -> Check:
+        return check._replace(limit=limit, result=found, why=why)
+
+    if (now := check.now) is None:
+        return result("cannot check", limit.figure.why_missing(run))
+    value, more, less = now.value, now.may_be_more, now.may_be_less
+    if limit.relative:
+        if check.change_pct is None or check.before is None:
+            return result("cannot check", check.why)
+        value, was = check.change_pct, check.before
+        more, less = _doubt(more, was.may_be_less), _doubt(less, was.may_be_more)
+    may_be_worse, may_be_better = (more, less) if limit.is_ceiling else (less, more)
+    if limit.breached_by(value):
+        return result("cannot check", may_be_better) if may_be_better else result("fail")
+    doubt = may_be_worse or now.blind or _how_it_failed(run)
+    return result("cannot check", doubt) if doubt else result("pass")
+
+
+def _doubt(of_this_run: str, of_the_baseline: str) -> str:
+    """Rails that are left out cast none on a change, since both runs have been found to have the same."""
+    doubts = (("", of_this_run), ("in the baseline, ", of_the_baseline))
+    return next((where + why for where, why in doubts if why not in ("", PARTIAL_POWER)), "")
+
+
+def _how_it_failed(run: RunEntry) -> str:
+    if run.signal:
+        return f"the command was ended by signal {run.signal}"
+    return f"the command failed, with status {run.exit_code}" if run.exit_code else ""
+
+
+def _notes(before: RunEntry | str, run: RunEntry) -> Iterator[str]:
+    named = [("This run", run)] + ([] if isinstance(before, str) else [("The baseline", before)])
+    for who, each in named:
+        if each.simulated:
+            yield f"{who} is simulated: the {each.simulated} demo, and no real board."
+        if each.period_assumed:
+            yield f"{who} has no timestamps, so its time and energy rest on an assumed interval."
+        if each.overshoot:
+            yield f"{who} has a measured rate above what the GPU could do; check its count."
+    if not isinstance(before, str):
+        yield from differences(before, run)
+
+
+def _failure(check: Check) -> str:
+    if check.limit is None or check.result == "pass":
+        return ""
+    if check.result == "cannot check" or check.now is None:
+        return f"cannot check {check.limit.text}: {check.why}"
+    if check.limit.relative and check.before:
+        change = f"{check.change_pct:+.4g}% ({check.before.text} to {check.now.text})"
+        return f"{check.limit.text} is true, at {change}"
+    return f"{check.limit.text} is true, at {check.now.sign}{check.now.value:.7g}"
