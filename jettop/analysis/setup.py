@@ -32,6 +32,7 @@ class ShownWork(NamedTuple):
     uncounted: str = ""
     missed: str = ""
     unit: str = "items"
+    of_images: bool = False
 
     @property
     def group(self) -> tuple[str, str | None]:
@@ -92,6 +93,7 @@ def shown_work(facts: Facts, overrides: Overrides) -> ShownWork:
         facts.get(fact.WORKLOAD_UNCOUNTED, ""),
         facts.get(fact.WORKLOAD_MISSED, ""),
         facts.get(fact.WORKLOAD_UNIT, "items"),
+        fact.WORKLOAD_OF_IMAGES in facts,
     )
     if overrides.precision and (name := facts.get(fact.workload_in(overrides.precision))):
         others = fact.workload_label(lead.name, *lead.group)
@@ -111,7 +113,9 @@ def resolve(
     spec = max(candidates, key=lambda device: _speed(device, overrides.mode), default=None)
     mode_name = overrides.mode or facts.get(fact.POWER_MODE)
     mode = mode_named(spec, mode_name) if spec and mode_name else None
-    precision = overrides.precision or reported.precision or (default_precision(spec) if spec else "fp16")
+    usual = overrides.usual_precision
+    default = default_precision(spec, usual) if spec else usual or "fp16"
+    precision = overrides.precision or reported.precision or default
     sparse = overrides.sparse
     if sparse is None:
         sparse = bool(reported.sparse and spec and gpu_unit(spec, precision, sparse=True))

@@ -202,7 +202,7 @@ class SimConfig:
     @cached_property
     def workload(self) -> Workload:
         if self.scenario.ops_per_item:
-            return Workload(self.scenario.workload, self.precision)
+            return Workload(self.scenario.workload, self.precision, of_images=True)
         return Workload(self.model.name, self.precision, unit="tokens", weight_bits=self.model.weight_bits)
 
     def gpu_mib(self, phase: Phase) -> float:
@@ -256,7 +256,8 @@ def configure(name: str | None, overrides: Overrides) -> SimConfig:
     if scenario is None:
         raise MisuseError(f"there is no demo called {name!r}; choose from {', '.join(SCENARIOS)}")
     device = overrides.device or find_device(_DEFAULT_DEVICE)
-    wanted, sparse = overrides.precision or default_precision(device), bool(overrides.sparse)
+    wanted = overrides.precision or default_precision(device, overrides.usual_precision)
+    sparse = bool(overrides.sparse)
     precision = next((name for name in PRECISIONS if name == wanted), None)
     if precision is None or (unit := gpu_unit(device, precision, sparse)) is None:
         raise no_rate(device, wanted, sparse, gpu_precisions(device, sparse))
