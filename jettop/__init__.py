@@ -1,4 +1,4 @@
-"""Monitor NVIDIA Jetson boards: `samples()` of a live one, `read()` a log, report a `workload()`."""
+"""NVIDIA Jetson boards: `monitor()` one or take its `samples()`, `read()` a log, report a `workload()`."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from jettop.api import JettopError, read, samples, workload
+    from jettop.api import JettopError, monitor, read, samples, workload
 
 __version__ = "0.1.0"
-__all__ = ["JettopError", "read", "samples", "workload"]
+__all__ = ["JettopError", "monitor", "read", "samples", "workload"]
 
 
 def __getattr__(name: str) -> object:

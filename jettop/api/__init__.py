@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,14 +13,15 @@ from typing import TYPE_CHECKING
 from jettop.model.errors import JettopError, MisuseError
 from jettop.model.units import MAX_INTERVAL_S, MIN_INTERVAL_S, parse_count
 from jettop.sources.opening import DEFAULT_INTERVAL_S, SourceOptions, open_log
-from jettop.specs.overrides import choose
+from jettop.specs.overrides import Overrides, choose
 
 if TYPE_CHECKING:
     from jettop.runtime.live import Samples
     from jettop.runtime.logs import Log
+    from jettop.runtime.monitor import Monitor
     from jettop.runtime.workload import MeteredWorkload
 
-__all__ = ["JettopError", "read", "samples", "workload"]
+__all__ = ["JettopError", "monitor", "read", "samples", "workload"]
 
 PathLike = str | os.PathLike[str]
 
@@ -43,13 +45,39 @@ def samples(
     """
     from jettop.runtime.live import Samples
 
-    _check_interval(interval)
-    overrides = choose(device, mode, precision, sparse)
-    return Samples(
-        SourceOptions(
-            _path(root), servers=(server,) if server else (), interval_s=interval, overrides=overrides
-        )
-    )
+    return Samples(_live(interval, root, server, choose(device, mode, precision, sparse)))
+
+
+def monitor(
+    interval: float = DEFAULT_INTERVAL_S,
+    *,
+    ssh: str | None = None,
+    sudo: bool = False,
+    demo: str | None = None,
+    root: PathLike | None = None,
+    server: str | None = None,
+    device: PathLike | None = None,
+    mode: str | None = None,
+    precision: str | None = None,
+    sparse: bool = False,
+) -> Monitor:
+    """Samples a board in the background, for a loop that must not wait. Use it in a `with`, or `close()` it.
+
+        with jettop.monitor() as board:
+            for frame in camera:
+                infer(frame)
+                print(board.latest.get("gpu.load_pct"))
+        print(board.summary()["energy_j"])
+
+    `demo` names a simulated board, such as "vision". The other arguments mean what the command's options do.
+    """
+    from jettop.runtime.monitor import Monitor
+
+    _check_text(ssh=ssh, demo=demo)
+    if demo is not None and (ssh is not None or root is not None or sudo or server not in (None, "none")):
+        raise MisuseError("demo is a simulated board, so it cannot go with ssh, sudo, root or server")
+    options = _live(interval, root, server, choose(device, mode, precision, sparse))
+    return Monitor(replace(options, host=ssh, sudo=sudo, demo=demo))
 
 
 def read(
@@ -96,8 +124,17 @@ def workload(
     return MeteredWorkload(BoardEnergy(root), name, *checked(ops_per_item, precision, engine))
 
 
-def _path(root: PathLike | None) -> Path | None:
-    return None if root is None else Path(root)
+def _live(interval: float, root: PathLike | None, server: str | None, overrides: Overrides) -> SourceOptions:
+    _check_interval(interval)
+    _check_text(server=server)
+    place, servers = None if root is None else Path(root), () if server is None else (server,)
+    return SourceOptions(place, servers=servers, interval_s=interval, overrides=overrides)
+
+
+def _check_text(**given: object) -> None:
+    for name, text in given.items():
+        if text is not None and not (isinstance(text, str) and text):
+            raise MisuseError(f"{name} takes one name, as a string, not {text!r}")
 
 
 def _check_interval(interval: object) -> None:

@@ -30,6 +30,8 @@ def watch_here(source: SourceOptions, appearance: Appearance) -> None:
         if source.root is not None or set(source.servers) - {"none"}:
             raise
         opened, message = open_source(replace(source, demo="vision")), _NO_JETSON
+    if opened.kind == "capture" and source.interval_s:
+        raise click.UsageError(f"--interval needs a live board, and {opened.name} is a capture of one moment")
     show(Session(opened, source.overrides), appearance, message=message)
 
 
@@ -62,6 +64,8 @@ def replay_command(
     """
     if follow and benchmark:
         raise click.UsageError("--workload needs a finished log, so it cannot go with --follow")
+    if follow and loop:
+        raise click.UsageError("--loop starts again at the end, and with --follow a log has none; use one")
     log = open_source(replace(source, file=files, follow=follow))
     session = Session(log, source.overrides, history=FOLLOWED_HISTORY if follow else None)
     show(session, appearance, speed=speed, loop=loop, follow=follow, benchmark=benchmark)

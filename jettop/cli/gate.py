@@ -50,8 +50,6 @@ def _gate(conditions: Sequence[str], path: str | None) -> Gate:
     limits = [parse_limit(condition, has_baseline=path is not None) for condition in conditions]
     if path is None:
         return Gate(limits)
-    if not path:
-        raise click.UsageError("--baseline is empty; it takes the name of a JSON file")
     return Gate(limits, Baseline(path, msgspec.convert(read_documents(path), list[RunEntry])))
 
 

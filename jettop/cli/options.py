@@ -42,14 +42,20 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 class Strict(click.Command):
-    """Refuses an option that is given twice, where click would drop all but the last."""
+    """Refuses what would be dropped in silence: a second value of an option, or an empty one."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        *_, given = self.make_parser(ctx).parse_args(list(args))
+        values, _, given = self.make_parser(ctx).parse_args(list(args))
         for option, times in Counter(given).items():
             takes_one = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
             if times > 1 and takes_one and not ctx.resilient_parsing:
                 raise click.UsageError(f"{option.opts[-1]} takes one value, and is given {times} times", ctx)
+            value = values.get(option.name or "")
+            is_empty = isinstance(option, click.Option) and "" in (
+                value if isinstance(value, list) else [value]
+            )
+            if is_empty and not ctx.resilient_parsing:
+                raise click.UsageError(f"{option.opts[-1]} is empty; is a shell variable not set?", ctx)
         return super().parse_args(ctx, args)
 
 
@@ -261,9 +267,9 @@ def ops_per_item(command: Command) -> Command:
     def gather(
         *args: Any, ops_per_item: float | None, onnx: Path | None, shapes: str | None, **rest: Any
     ) -> Any:
-        if (
-            onnx and rest.get("count") and shapes is None and not ops_per_item
-        ):  # the probe has each call's shapes
+        # The probe has the shapes of each call.
+        if onnx and rest.get("count") and shapes is None and not ops_per_item:
+            onnx.open("rb").close()  # since the probe could only go without it
             return command(*args, ops_per_item=None, engine_model=onnx, **rest)
         return command(*args, ops_per_item=count_ops(ops_per_item, onnx, shapes), **rest)
 

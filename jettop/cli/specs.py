@@ -59,6 +59,9 @@ def _takes_point(*, required: bool = True) -> options.Command:
             if named is not None and device is not None:
                 raise click.UsageError("name the device once: as DEVICE or with --device")
             if (name := device if named is None else named) is not None:
+                if root is not None or host is not None:
+                    option = "--root" if host is None else "--ssh"
+                    raise click.UsageError(f"{option} and the device {name} both say which module; give one")
                 spec = find_device(name)
                 chosen = None if mode is None else find_mode(spec, mode)
                 return command(point=operating_point(spec, chosen, gpu_mhz=clock), **rest)
@@ -121,6 +124,8 @@ def devices_command(as_json: bool) -> None:
 @options.as_json
 def peak_command(point: OperatingPoint, explain: bool, as_json: bool) -> None:
     """A module's peak rates by engine and precision, and how NVIDIA's headline is made up."""
+    if explain and as_json:
+        raise click.UsageError("--explain adds to the text, so it cannot go with --json")
     if as_json:
         print_json(objects.peak(point))
     else:

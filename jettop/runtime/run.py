@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shlex
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -30,10 +29,10 @@ from jettop.model.work import Work, Workload, listed
 from jettop.probe.folder import PREFIX, RUN_VARIABLE
 from jettop.runtime.child import Ending, run_child
 from jettop.runtime.live import with_overrides
+from jettop.runtime.spool import Spool, moved, shifted
 from jettop.sources.opening import SourceOptions, open_board
-from jettop.sources.recording.reader import RecordingReader
-from jettop.sources.recording.recorder import Encoder, Recorder
-from jettop.sources.source import Source, silence_limit_s
+from jettop.sources.recording.recorder import Recorder
+from jettop.sources.source import Source
 from jettop.specs.overrides import Overrides
 from jettop.workloads.alignment import SHORTEST_MEASURABLE_S, as_work
 from jettop.workloads.benchmarks.output import Output, is_benchmark
@@ -70,6 +69,8 @@ class Request:
 
 def run(request: Request, options: SourceOptions) -> tuple[RunReport, Ending]:
     """Whatever can be refused is refused before the command starts."""
+    if request.count and is_benchmark(request.command):
+        raise MisuseError("--count is for Python programs; a benchmark's own output gives its work")
     options = replace(options, interval_s=options.sampling_s(DEFAULT_INTERVAL_S))
     source = open_board(options, work=False)
     output = Output(request.command) if is_benchmark(request.command) else None
@@ -246,9 +247,9 @@ class Sampler:
         self.notes: list[str] = []
         self._source, self._add_work = source, add_work
         self._analyst, self._idle = Analyst(overrides, history=BRIEF_HISTORY), EnergyMeter()
-        self._spool, self._encoder = tempfile.TemporaryFile(buffering=0), Encoder()  # noqa: SIM115
+        self._spool = Spool()
         self._recorder = Recorder(record) if record else None
-        self._writers: dict[str, Callable[[Sample], object]] = {"report": self._write_to_spool}
+        self._writers: dict[str, Callable[[Sample], object]] = {"report": self._spool.write}
         if self._recorder:
             source.is_recorded = True
             self._writers["recording"] = self._recorder.write
@@ -300,11 +301,7 @@ class Sampler:
             last = self._with_work(self._moved_to(max(ended - self._origin, self._latest.time_s)))
         self._source.stop()
         self._write(last, only="report")
-        timeline, reader = Timeline(), RecordingReader("the run's samples")
-        with open(self._spool.fileno(), "rb", closefd=False) as spool:
-            spool.seek(0)
-            while lines := spool.readlines(2**20):
-                timeline.extend(reader.read(b"".join(lines)))
+        timeline = self._spool.read(self._spool.size)
         work = known_at_end(timeline)
         for each in work:
             timeline.work.append(len(timeline) - 1, each)
@@ -343,21 +340,13 @@ class Sampler:
             self._news.notify_all()
 
     def _moved_to(self, time_s: float) -> Sample:
-        """The latest sample at another time. Readings do not outlast a silence, nor events happen twice."""
         assert self._latest is not None
-        latest, shift_s = self._latest, time_s - self._latest.time_s
-        readings = {name: value for name, value in latest.items() if name != "overcurrent.new_count"}
-        is_fresh = abs(shift_s) <= silence_limit_s(self._source.interval_s)
-        timestamp = None if latest.timestamp is None else latest.timestamp + shift_s
-        return Sample(time_s, readings if is_fresh else {}, timestamp, latest.facts)
+        return moved(self._latest, time_s, self._source.interval_s)
 
     def _with_work(self, sample: Sample) -> Sample:
         self._add_work(draft := Draft(dict(sample.readings)))
         late_s = time.monotonic() - self._origin - sample.time_s
-        work = [
-            each._replace(start_s=each.start_s + late_s, end_s=each.end_s + late_s) for each in draft.work
-        ]
-        return replace(sample, facts={**sample.facts, **draft.facts}, work=tuple(work))
+        return replace(sample, facts={**sample.facts, **draft.facts}, work=shifted(draft.work, late_s))
 
     def _write(self, sample: Sample, only: str | None = None) -> None:
         row = with_overrides(replace(sample, time_s=sample.time_s - (self._began_s or 0.0)), self._analyst)
@@ -368,9 +357,6 @@ class Sampler:
             except (JettopError, OSError) as error:
                 del self._writers[name]
                 self.notes.append(f"The {name} stopped early: {str(error).splitlines()[0]}")
-
-    def _write_to_spool(self, sample: Sample) -> None:
-        self._spool.write(self._encoder.encode(sample))
 
 
 def _doubts(request: Request, ending: Ending, summary: Summary) -> list[str]:

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import warnings
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
@@ -32,12 +33,15 @@ class BoardEnergy:
         self._state: tuple[_Reading, _Reading, float, float] | None = None
         self._source: Source[Sample] | None = None
         self._ready = threading.Event()
-        with suppress(Exception):
+        try:
             place = None if root is None else Path(root)
             self._source = open_board(SourceOptions(place, interval_s=_INTERVAL_S), power_only=True)
             threading.Thread(target=self._sample, name="jettop energy", daemon=True).start()
             # Finding the rails would otherwise slow the first items, or be caught half done by a fork.
             self._ready.wait(_FIRST_READING_S)
+        except Exception as error:
+            if root is not None:
+                warnings.warn(f"jettop: root={root!r} gives no energy: {error}", stacklevel=3)
 
     def stop(self) -> None:
         if self._source:

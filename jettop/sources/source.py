@@ -43,6 +43,11 @@ class Source(ABC, Generic[Item]):
         """How much longer than `silence_limit_s` it may be quiet, as over a slow link."""
         return 0.0
 
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on what could not be read, had to be assumed, or was not needed."""
+        return []
+
     @abstractmethod
     def produce(self) -> Generator[Item, None, None]:
         """Block for each item. Return soon after `stopping` is set, and free everything in `finally`."""

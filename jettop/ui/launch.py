@@ -56,7 +56,7 @@ def show(
             began_s, notes = await session.attach(benchmark)
             player.seek(began_s)
             message = " ".join(notes)
-        dashboard = Dashboard(session, player, message)
+        dashboard = Dashboard(session, player, " ".join([*session.source.notes, message]).strip())
         await _run(dashboard, [session.follow], appearance)
 
     try:

@@ -23,6 +23,10 @@ class Reader(Protocol):
         """Some rows wait for what follows them, or for `flush`."""
 
     @property
+    def needs_interval(self) -> bool:
+        """Some row so far has had no time of its own."""
+
+    @property
     def notes(self) -> Sequence[str]:
         """Sentences on what it could not read, or had to assume."""
 
@@ -77,7 +81,7 @@ class Tegrastats(TegrastatsReader):
 class Recording:
     """A recording, whose rows bring their own times and so never wait."""
 
-    holds_rows = False
+    holds_rows = needs_interval = False
     notes: Sequence[str] = ()
 
     def __init__(self, name: str) -> None:

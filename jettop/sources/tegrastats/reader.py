@@ -42,7 +42,7 @@ class TegrastatsReader:
     """Turns lines into timed rows. It holds rows back until it has seen what follows, or until `flush`."""
 
     def __init__(self, interval_s: float | None = None) -> None:
-        self._interval_s = interval_s
+        self._interval_s, self.needs_interval = interval_s, False
         self._chooser = StampChooser(interval_s)
         self._overlaps = Overlaps()
         self._clock = RowClock(interval_s)
@@ -162,7 +162,9 @@ class TegrastatsReader:
                 zone = NO_ZONE
             elif live and isnan(waiting.stamps[row]):
                 zone = time.localtime().tm_gmtoff
-            assumed = (unstamped or waiting.assumed[row] > 0) and self._interval_s is None
+            untimed = unstamped or waiting.assumed[row] > 0
+            self.needs_interval |= untimed
+            assumed = untimed and self._interval_s is None
             facts = _facts(waiting.dialects[row], zone, unstamped, assumed, notes)
             if facts != latest:
                 yield row, (latest := facts)

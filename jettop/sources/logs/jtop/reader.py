@@ -21,7 +21,7 @@ class JtopReader:
     """Reads one table, or several that were appended. Rows are timed as those of tegrastats are."""
 
     def __init__(self, interval_s: float | None) -> None:
-        self._interval_s = interval_s
+        self._interval_s, self.needs_interval = interval_s, False
         self._clock = RowClock(interval_s)
         self._table: Table | None = None
         self._notes: dict[str, str] = {}
@@ -97,6 +97,7 @@ class JtopReader:
                 block.breaks[row] = "clock_jump"
                 self._stepped_s += round(step_s)
             block.time_s.append(uptime if isnan(stamp) else stamp - self._stepped_s)
+            self.needs_interval |= isnan(block.time_s[-1])
             self._stamp, self._uptime, self._restarted = stamp, uptime, False
         block.timestamp = array("d", rows.stamps)
         self._rows_under_header += len(block)

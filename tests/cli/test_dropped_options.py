@@ -1,11 +1,13 @@
 """No option is dropped in silence."""
 
 import json
+from pathlib import Path
 
 import click
 import pytest
 from click.testing import CliRunner
 
+from jettop import read
 from jettop.cli import COMMANDS
 from jettop.cli import jettop as group
 
@@ -50,3 +52,47 @@ def test_summary_gives_each_value_to_a_run_in_turn(jettop, logs):
 def test_values_that_do_not_match_the_runs_are_refused(jettop, logs):
     refusal = jettop(*logs, *["--mode", "7W"] * 3, status=2)
     assert "--mode is given 3 times for 2 runs" in refusal.stderr
+
+
+def test_every_command_refuses_an_empty_value():
+    for words, option in [*options_with_a_value(), (("export",), "--metrics"), (("serve",), "--server")]:
+        assert f"{option} is empty" in CliRunner().invoke(group, [*words, option, ""]).output, words
+
+
+@pytest.mark.parametrize(
+    ("words", "why"),
+    [
+        ("--mode 7W summary a.log", "options follow the command's name"),
+        ("peak tk1 --ssh robot", "--ssh and the device tk1"),
+        ("formats --device tk1 --root /", "--root and the device tk1"),
+        ("peak tk1 --explain --json", "cannot go with --json"),
+        ("replay a.log --loop --follow", "use one"),
+        ("replay a.log --ops-per-item 1G", "needs --workload"),
+        ("export a.log --server none", "No such option"),
+        ("run --count -- trtexec", "--count is for Python programs"),
+        ("run --count --onnx absent.onnx -- true", "No such file"),
+        ("snapshot --sudo", "--sudo goes with --ssh"),
+    ],
+)
+def test_an_option_that_could_not_apply_is_refused(words, why):
+    result = CliRunner().invoke(group, words.split())
+    assert result.exit_code
+    assert why in result.output + str(result.exception)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_used"),
+    [
+        (LINE * 2, True),
+        (f"05-04-2026 14:00:00 {LINE}05-04-2026 14:00:01 {LINE}", False),
+        (f"{LINE}05-04-2026 14:00:01 {LINE}", True),
+        ("GPU,Power TOT,CPU1\n5,5000,3\n6,5000,3\n", True),
+        ("time,GPU,Power TOT\n2026-05-04 14:00:00,5,5000\n2026-05-04 14:00:01,6,5000\n", False),
+        ((Path(__file__).parents[1] / "sources/recording/version-1.jettop").read_text(), False),
+    ],
+    ids=["bare", "stamped", "both", "bare table", "dated table", "recording"],
+)
+def test_an_interval_that_a_log_does_not_need_is_noted(tmp_path, text, is_used):
+    (path := tmp_path / "log").write_text(text)
+    assert ("--interval is not used" in str(read(path, interval=2).summary()["notes"])) != is_used
+    assert not read(path).notes
