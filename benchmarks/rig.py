@@ -21,6 +21,7 @@ _PARTS = {
     "tools/ptybench.py": "measures a program in a pseudo-terminal",
     "tools/biglog.py": "writes a tegrastats log of any length",
     "logs": "holds real tegrastats logs",
+    "workloads": "holds real outputs of trtexec, each with its log",
 }
 
 
@@ -31,13 +32,13 @@ class Rig:
             raise click.ClickException("\n".join([problem, *missing]))
         if not find_spec("pyte"):
             raise click.ClickException("The benchmarks need the test extra: pip install -e '.[test]'")
-        self.tools, self.logs = folder / "tools", folder / "logs"
+        self.tools, self.logs, self.workloads = (folder / name for name in ("tools", "logs", "workloads"))
 
     def check_board(self, suites):
         if os.geteuid():
             raise click.ClickException(
                 f"Root is needed to mount the fake board for {', '.join(suites)}. "
-                f"Use sudo {sys.executable} -m benchmarks, or name only the suites logs and replay."
+                f"Use sudo {sys.executable} -m benchmarks, or name only the suites logs, runs and replay."
             )
         self.on_board("true")
 

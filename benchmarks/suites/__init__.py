@@ -1,3 +1,3 @@
 """A suite is a module whose `run(bench)` yields tables. Its docstring says what it measures."""
 
-NAMES = ("dashboard", "settled", "pages", "logs", "replay", "commands", "ssh", "servers")
+NAMES = ("dashboard", "settled", "pages", "logs", "runs", "replay", "commands", "ssh", "servers")

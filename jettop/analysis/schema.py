@@ -21,6 +21,7 @@ class EnergyEntry(Struct, frozen=True):
 
     mean_w: float
     lower_bound: bool = False
+    rails: list[str] = []
 
 
 class BandwidthEntry(Struct, frozen=True):
@@ -51,7 +52,11 @@ class RunEntry(Struct, frozen=True):
     name: str
     metrics: dict[str, MetricEntry]
     simulated: str | None = None
+    command: list[str] = []
     device: str | None = None
+    device_certain: bool = False
+    precision: str | None = None
+    sparse: bool = False
     started: str | None = None
     samples: int = 0
     skipped_lines: int = 0
@@ -60,6 +65,8 @@ class RunEntry(Struct, frozen=True):
     energy_j: float | None = None
     energy: EnergyEntry | None = None
     ladder: dict[str, float] = {}
+    bandwidth: BandwidthEntry | None = None
+    caveats: list[str] = []
     verdicts: list[VerdictEntry] = []
     events: list[EventEntry] = []
     notes: list[str] = []
@@ -67,3 +74,6 @@ class RunEntry(Struct, frozen=True):
     workloads: list[WorkloadResult] = []
     exit_code: int | None = None
     signal: int | None = None
+    device_candidates: list[str] = []
+    power_modes: list[str] = []
+    overshoot: bool = False

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from jettop.cli import gate, options
+from jettop.cli import formats, gate, options
 from jettop.cli.progress import note, progress
-from jettop.model.errors import MisuseError
+from jettop.model.errors import JettopError, MisuseError
 from jettop.model.newfile import STANDARD_OUTPUT, reserved
-from jettop.outputs.json_text import print_json
+from jettop.model.units import counted
 from jettop.sources.opening import SourceOptions
 from jettop.specs.overrides import choose
 
 if TYPE_CHECKING:
     from jettop.analysis.fail_if import Gate
-    from jettop.runtime.runs import Given, Summarised
+    from jettop.runtime.runs import Given
 
 
 @options.repeatable(
@@ -28,13 +28,14 @@ if TYPE_CHECKING:
 )
 @options.command_with_examples(
     "jettop summary run.log",
-    "jettop summary before.log after.log --html report.html",
+    "jettop summary runs/* --html report.html",
     "jettop summary run.log --from 14:02 --to -30s --json",
     "jettop summary soak.log --fail-if 'temp.gpu_c.max>85'",
     "jettop summary run.log --workload trtexec.txt --ops-per-item 8.18G",
 )
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=options.LOG_FILE)
 @options.as_json
+@formats.option
 @click.option("--html", type=options.NEW_FILE, metavar="FILE", help="Also write a report with charts.")
 @click.option(
     "--from",
@@ -49,38 +50,65 @@ if TYPE_CHECKING:
 @options.interval
 @options.overrides
 def summary_command(
-    files: Sequence[str], as_json: bool, html: Path | None, gate: Gate, sparse: bool, **repeated: Any
+    files: Sequence[str],
+    as_json: bool,
+    form: str | None,
+    html: Path | None,
+    gate: Gate,
+    sparse: bool,
+    **repeated: Any,
 ) -> None:
     """Statistics, energy, verdicts and events of tegrastats logs, recordings or jtop's CSV.
+
+    Several runs make a table, with a row for each. The output of trtexec or llama-bench goes
+    with the log of the same name, and a report of 'jettop run' is a run too.
 
     A recorder's numbered files are one log. A FILE of - is standard input.
     An option that describes a run holds for all, or is given once for each in turn.
     """
-    from jettop.runtime.runs import runs_in, summarise_run
+    from jettop.runtime.run_files import runs_in
+    from jettop.runtime.runs import MOST_CHARTED, summarise_run
 
-    if as_json and html == STANDARD_OUTPUT:
-        raise MisuseError("--json and '--html -' both write to standard output; give --html a file")
-    runs = runs_in(files)
+    form = formats.chosen(form, as_json, html == STANDARD_OUTPUT)
+    runs, strays, unreadable = runs_in(files)
     if len(repeated["workload"]) == 1 and len(runs) > 1:
         raise MisuseError("--workload belongs to one run; give it once for each log, in turn")
     each_given = [_given(sparse=sparse, **words) for words in options.in_turn(repeated, len(runs))]
-    results = []
+    for stray in strays:
+        note(f"left out: {stray}")
+    if (sparse or any(repeated.values())) and any(run.stored for run in runs):
+        note("a stored summary is shown as it was written; the options change only the other runs")
+    results, keep_rows = [], bool(html) and len(runs) <= MOST_CHARTED
     with reserved(html) if html else nullcontext() as page:
         for run, given in zip(runs, each_given, strict=True):
-            with progress(f"Reading {run.name}") as on_progress:
-                results.append(summarise_run(run, given, on_progress, keep_rows=bool(html)))
+            with progress(f"Reading {run.name}") as on_progress, _listing_faults(unreadable):
+                results.append(summarise_run(run, given, on_progress, keep_rows=keep_rows))
+        if not results:
+            raise JettopError("\n".join(unreadable))
         if page:
-            from jettop.outputs.summary.html import report
-
-            charted = [(each.summary, each.rows) for each in results if each.summary and each.rows]
-            page.write(report(charted).encode(errors="replace"))
+            page.write(formats.page(results))
+    for fault in unreadable:
+        note(f"left out: {fault}")
     try:
         if html != STANDARD_OUTPUT:
             if html:
                 note(f"wrote {html}")
-            _print(results, as_json)
+            formats.show(results, form)
     finally:  # a reader that closes the pipe early must not turn a failure into a pass
         gate.enforce([each.summary for each in results if each.summary])
+    if unreadable:
+        raise JettopError(f"{counted(len(unreadable), 'run')} could not be read")
+
+
+@contextmanager
+def _listing_faults(faults: list[str]) -> Iterator[None]:
+    """One run that failed must not cost the table of the others."""
+    try:
+        yield
+    except MisuseError:
+        raise
+    except JettopError as error:
+        faults.append(str(error))
 
 
 def _given(**words: Any) -> Given:
@@ -97,15 +125,3 @@ def _given(**words: Any) -> Given:
         workload=words["workload"],
         ops_per_item=options.count_ops(words["ops_per_item"], words["onnx"], words["shapes"]),
     )
-
-
-def _print(results: Sequence[Summarised], as_json: bool) -> None:
-    if as_json:
-        documents = [each.document for each in results]
-        print_json(documents if len(documents) > 1 else documents[0])
-        return
-    from jettop.outputs.console import console
-    from jettop.outputs.summary.text import render, render_side_by_side
-
-    summaries = [each.summary for each in results if each.summary]
-    console().print(render_side_by_side(summaries) if len(summaries) > 1 else render(summaries[0]))

@@ -117,7 +117,7 @@ def as_csv(analyst: Analyst, names: Sequence[str]) -> Iterator[tuple[bytes, floa
 
 def _csv_line(*texts: str) -> bytes:
     line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(map(_not_a_formula, texts))
+    csv.writer(line, lineterminator="").writerow(map(not_a_formula, texts))
     return line.getvalue().encode()
 
 
@@ -203,7 +203,7 @@ def _timestamps(timeline: Timeline, start: int, stop: int, unit: str) -> Cells:
     return np.where(unknown, b"", np.char.add(moments.astype("S23"), zones))
 
 
-def _not_a_formula(name: str) -> str:
+def not_a_formula(name: str) -> str:
     """A recording can hold any name, and a spreadsheet would run some."""
     name = printable(name)
     return f"'{name}" if name.lstrip().startswith(_FORMULA_STARTS) else name

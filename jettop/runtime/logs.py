@@ -90,7 +90,10 @@ def _load(
     if benchmark:
         from jettop.workloads.alignment import attach
 
-        attach(timeline, benchmark, overrides.precision)
+        try:
+            attach(timeline, benchmark, overrides.precision)
+        except JettopError as error:
+            raise JettopError(f"{source.name}: {error}") from None
     return Log(source.name, Analyst.of(timeline, overrides), source.ends_early, tuple(source.notes))
 
 

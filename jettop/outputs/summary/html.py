@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from math import ceil, floor, log10
+from math import ceil
+from string import ascii_uppercase
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from jettop import __version__
 from jettop.analysis.analyst import Analyst
 from jettop.analysis.columns import steps_s, view
+from jettop.analysis.comparison import Comparison
 from jettop.analysis.summary import Statistics, Summary
 from jettop.analysis.verdict import FINDINGS
 from jettop.model import units
@@ -18,7 +20,9 @@ from jettop.model.arithmetic import Values
 from jettop.model.metrics import describe, in_order
 from jettop.model.timeline import Timeline
 from jettop.model.units import format_offset
-from jettop.outputs.summary import comparison, statistics, wording
+from jettop.outputs.axes import Tick, round_levels
+from jettop.outputs.runs.page import lead
+from jettop.outputs.summary import statistics, wording
 
 WIDTH, HEIGHT = 1000, 200  # the view box, which the page stretches
 _BUCKETS = 500
@@ -36,13 +40,6 @@ _GROUPS = {
     "Memory in use": (("ram.used_pct", "swap.used_pct"), 1),
     "Engines": (("engine.{engine}.load_pct",), 0),
 }
-
-
-class Tick(NamedTuple):
-    """A label on an axis."""
-
-    percent: float
-    text: str
 
 
 class Trace(NamedTuple):
@@ -157,20 +154,12 @@ def time_ticks(lanes: Sequence[Lane], length_s: float) -> list[Tick]:
     return [Tick(round(100 * at / length_s, 2), f"+{format_offset(offset + 1e-6)}") for at, offset in pairs]
 
 
-def round_levels(low: float, high: float) -> list[float]:
-    """Up to seven round values that take in a range."""
-    rough = (high - low or 1) / 5
-    power = 10.0 ** floor(log10(rough))
-    step = next(power * factor for factor in (1, 2, 2.5, 5, 10) if power * factor >= rough)
-    first = floor(low / step)
-    return [level * step for level in range(first, max(ceil(high / step), first + 1) + 1)]
-
-
-def report(logs: Sequence[tuple[Summary, Analyst]]) -> str:
+def report(logs: Sequence[tuple[Summary, Analyst]], table: Comparison | None = None) -> str:
+    """Of one log, or of a table of runs, over which the logs of up to eight are charted together."""
     summaries = [summary for summary, _ in logs]
-    length_s = max(summary.covered_s for summary in summaries) or 1.0
+    length_s = max((summary.covered_s for summary in summaries), default=0) or 1.0
     lanes = [Lane(analyst, summary.precision, length_s) for summary, analyst in logs]
-    several = len(logs) > 1
+    several = table is not None or len(logs) > 1
     environment = Environment(
         loader=PackageLoader("jettop.outputs.summary", "."),
         autoescape=True,
@@ -184,10 +173,10 @@ def report(logs: Sequence[tuple[Summary, Analyst]]) -> str:
         several=several,
         charts=list(_overlaid(summaries, lanes) if several else _grouped(summaries[0], lanes[0])),
         ticks=time_ticks(lanes, length_s),
-        compared=comparison.sections(summaries) if several else {},
+        runs=table and lead(table),
         headings=Statistics._fields,
         view_box=f"0 0 {WIDTH} {HEIGHT}",
-        letter=comparison.letter,
+        letter=ascii_uppercase.__getitem__,
         statistics=statistics,
         wording=wording,
         version=__version__,
@@ -216,7 +205,7 @@ def _grouped(summary: Summary, lane: Lane) -> Iterator[Chart]:
 def _overlaid(summaries: Sequence[Summary], lanes: Sequence[Lane]) -> Iterator[Chart]:
     for name in (name for entries, count in _GROUPS.values() for name in entries[:count]):
         plotted = [
-            _Plotted(comparison.letter(place), place, name, summary, lane)
+            _Plotted(ascii_uppercase[place], place, name, summary, lane)
             for place, (summary, lane) in enumerate(zip(summaries, lanes, strict=True))
             if name in summary.metrics
         ]

@@ -10,13 +10,12 @@ from rich.text import Text
 from jettop.analysis.summary import Statistics, Summary
 from jettop.model.units import printable
 from jettop.outputs.console import WIDTH
-from jettop.outputs.summary import comparison, statistics, wording
+from jettop.outputs.summary import statistics, wording
 from jettop.outputs.summary.wording import Bar, Sentence
 
 _MARGIN = 10
 _BAR = 24
 _EVENTS_SHOWN = 12
-_FILES_ABREAST = 2  # beside the first
 # The space between a figure and its sign or unit.
 _UNBREAKABLE = re.compile(r"(?<=[≤≥]) |(?<=\d) (?=[A-Z°]|[mµn]?[sJ]\b|min\b)")
 _ALARM = "bold yellow"
@@ -33,17 +32,9 @@ def render(summary: Summary, *, table: bool = True, more: Sequence[Sentence] = (
     return _joined(blocks)
 
 
-def render_side_by_side(summaries: Sequence[Summary]) -> Text:
-    heads = [
-        _head(each, f"{comparison.letter(place)}  ", more=wording.gauged_for(each))
-        for place, each in enumerate(summaries)
-    ]
-    sections = comparison.sections(summaries)
-    groups = [
-        [0, *range(first, min(first + _FILES_ABREAST, len(summaries)))]
-        for first in range(1, len(summaries), _FILES_ABREAST)
-    ]
-    return _joined([*heads, *(_compared(sections, places) for places in groups)])
+def wrapped(lines: Iterable[Sentence], width: int) -> list[Text]:
+    """Each under its label, in the margin."""
+    return list(_lines(lines, width))
 
 
 def _joined(blocks: Iterable[Iterable[Text]]) -> Text:
@@ -53,17 +44,17 @@ def _joined(blocks: Iterable[Iterable[Text]]) -> Text:
     return Text("\n\n").join(Text("\n").join(block) for block in made if block)
 
 
-def _lines(lines: Iterable[Sentence]) -> Iterator[Text]:
+def _lines(lines: Iterable[Sentence], width: int = WIDTH) -> Iterator[Text]:
     for label, text, alarm in lines:
         glued = _UNBREAKABLE.sub("\0", text)
-        for place, part in enumerate(wrap(glued, WIDTH - _MARGIN, break_on_hyphens=False)):
+        for place, part in enumerate(wrap(glued, max(width - _MARGIN, _MARGIN), break_on_hyphens=False)):
             margin = f"{'' if place else label:<{_MARGIN - 1}} "
             yield Text.assemble((margin, "bold"), part.replace("\0", " "), style=_ALARM if alarm else "")
 
 
-def _head(summary: Summary, prefix: str = "", *, more: Sequence[Sentence] = ()) -> Iterator[Text]:
+def _head(summary: Summary, *, more: Sequence[Sentence] = ()) -> Iterator[Text]:
     if summary.name:
-        yield Text(prefix + printable(summary.name), "bold cyan")
+        yield Text(printable(summary.name), "bold cyan")
     yield from _lines(wording.overview(summary, more))
 
 
@@ -107,24 +98,3 @@ def _statistics(summary: Summary) -> Iterator[Text]:
     yield Text(f"{'':<26}" + "".join(f"{heading:>9}" for heading in headings), "bold")
     for label, cells, unit in statistics.rows(summary):
         yield Text.assemble(f"{label:<26}", *(f" {cell:>8}" for cell in cells[columns]), (f" {unit}", "dim"))
-
-
-def _compared(sections: dict[str, list[comparison.ComparedRow]], places: list[int]) -> Iterator[Text]:
-    rows = [row for rows in sections.values() for row in rows]
-    widths = [max(len(row.cells[place].value) for row in rows) + 2 for place in places]
-    changes = [max(len(row.cells[place].difference) for row in rows) for place in places]
-    room = min(33, WIDTH - sum(widths) - sum(change + 1 for change in changes if change))
-
-    def line(label: str, cells: Iterable[comparison.Cell], style: str = "") -> Text:
-        text = Text(label, style)
-        text.truncate(room, overflow="ellipsis", pad=True)
-        for cell, width, change in zip(cells, widths, changes, strict=True):
-            text.append(f"{cell.value:>{width}}")
-            text.append(f" {cell.difference:>{change}}" if change else "", "cyan")
-        return text
-
-    for number, (title, section) in enumerate(sections.items()):
-        if number:
-            yield Text()
-        yield line(title, (comparison.Cell(comparison.letter(place)) for place in places), "bold")
-        yield from (line(f"  {row.label}", (row.cells[place] for place in places)) for row in section)

@@ -36,6 +36,10 @@ class Reader(Protocol):
         """Says that there are no samples `where`, in a sentence that starts with the log's name."""
 
 
+def is_log(head: bytes) -> bool:
+    return is_recording(head) or may_hold_samples(head) or has_header(head)
+
+
 def reader_for(lines: bytes, current: Reader, name: str, interval_s: float | None) -> Reader:
     """The reader for a log that has had no samples yet, and goes on with these lines."""
     if is_recording(lines):

@@ -22,6 +22,10 @@ def is_benchmark(command: Sequence[str]) -> bool:
     return not _PROGRAMS.isdisjoint(names if names[0] in _WRAPPERS else names[:1])
 
 
+def recognises(text: str) -> bool:
+    return trtexec.recognises(text) or llama_bench.recognises(text)
+
+
 class Output:
     """What a benchmark has printed so far, less the verbose lines that are not about sparse layers."""
 
