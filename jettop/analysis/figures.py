@@ -91,6 +91,8 @@ class Figure(NamedTuple):
 
     def of(self, run: RunEntry) -> Reading | None:
         last = self.name.rpartition(".")[2]
+        if self._lacks_a_log(run):
+            return None
         if self._stem == "events":
             count = sum(event.kind == last for event in run.events)
             unseen = _OLDER if run.blind_spots is None else run.blind_spots.get(self.name, "")
@@ -110,9 +112,14 @@ class Figure(NamedTuple):
         return Reading(value, text, sign, more, less, (run.blind_spots or {}).get(self._rests_on, ""))
 
     def why_missing(self, run: RunEntry) -> str:
+        if self._lacks_a_log(run):
+            return "there is no log beside the benchmark's output"
         if self._stem == "events":
             return _OLDER if run.blind_spots is None else run.blind_spots[self.name]
         return f"there is no reading for {self.name}"
+
+    def _lacks_a_log(self, run: RunEntry) -> bool:
+        return not (run.samples or self.name == "samples" or self.name.startswith("workload."))
 
     def _bounds(self, run: RunEntry) -> tuple[str, str]:
         work, base = run.workload, self._rests_on

@@ -51,7 +51,8 @@ class Outcome(NamedTuple):
 
     runs: Sequence[Checked]
     baseline: str | None
-    notes: Sequence[str] = ()
+    unread: Sequence[str] = ()  # why some runs could not be read
+    absent: str = ""  # the runs that only the baseline has
 
     @property
     def failures(self) -> list[str]:
@@ -82,23 +83,26 @@ class Gate:
             if limit.relative and (why := _unfit(limit.figure, before)):
                 raise JettopError(f"cannot check {limit.text}: {why}")
 
-    def check(self, documents: Sequence[Document]) -> Outcome:
-        runs = [msgspec.convert(each, RunEntry) for each in documents] if self else []
+    def check(self, named: Sequence[tuple[str, Document]], unread: Sequence[str] = ()) -> Outcome:
+        """Each document comes with the name to show for it. `unread` says why other runs have none."""
+        if not self:
+            return Outcome([], None)
+        runs = [(name, msgspec.convert(each, RunEntry)) for name, each in named]
         if self.baseline is None:
-            return Outcome([self._checked(run, "there is no baseline") for run in runs], None)
-        matches = [self.baseline.match(run.name) for run in runs]
+            return Outcome([self._checked(*each, "there is no baseline") for each in runs], None, unread)
+        matches = [self.baseline.match(run.name) for _, run in runs]
         used = set(map(id, matches))
         absent = listed(run.name for run in self.baseline.runs if id(run) not in used)
-        notes = [f"In the baseline, but not among these runs: {absent}."] if absent else []
-        return Outcome(list(map(self._checked, runs, matches)), self.baseline.path, notes)
+        checked = [self._checked(*each, before) for each, before in zip(runs, matches, strict=True)]
+        return Outcome(checked, self.baseline.path, unread, absent)
 
-    def _checked(self, run: RunEntry, before: RunEntry | str) -> Checked:
+    def _checked(self, name: str, run: RunEntry, before: RunEntry | str) -> Checked:
         checks = [_judged(limit, _compared(limit.figure, before, run), run) for limit in self.limits]
         if self.baseline:
             named = {limit.figure.name for limit in self.limits}
-            names = (name for name in (_HEADLINE if run.workload else _WITHOUT_WORK) if name not in named)
-            checks += (each for name in names if (each := _compared(figure_named(name), before, run)).now)
-        return Checked(run.name, checks, list(_notes(before, run)))
+            usual = (each for each in (_HEADLINE if run.workload else _WITHOUT_WORK) if each not in named)
+            checks += (check for each in usual if (check := _compared(figure_named(each), before, run)).now)
+        return Checked(name, checks, list(_notes(before, run)))
 
 
 def _compared(figure: Figure, before: RunEntry | str, run: RunEntry) -> Check:

@@ -55,7 +55,11 @@ class RunEntry(Struct, frozen=True):
     name: str
     metrics: dict[str, MetricEntry]
     simulated: str | None = None
+    command: list[str] = []
     device: str | None = None
+    device_certain: bool = False
+    precision: str | None = None
+    sparse: bool = False
     started: str | None = None
     samples: int = 0
     skipped_lines: int = 0
@@ -64,6 +68,8 @@ class RunEntry(Struct, frozen=True):
     energy_j: float | None = None
     energy: EnergyEntry | None = None
     ladder: dict[str, float] = {}
+    bandwidth: BandwidthEntry | None = None
+    caveats: list[str] = []
     verdicts: list[VerdictEntry] = []
     events: list[EventEntry] = []
     notes: list[str] = []

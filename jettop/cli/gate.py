@@ -11,7 +11,7 @@ import click
 from jettop.cli.options import LOG_FILE, Command
 
 if TYPE_CHECKING:
-    from jettop.analysis.gate import Gate, Outcome
+    from jettop.analysis.gate import Gate
 
 
 def with_options(command: Command) -> Command:
@@ -51,14 +51,3 @@ def _gate(conditions: Sequence[str], path: str | None) -> Gate:
     if path is None:
         return Gate(limits)
     return Gate(limits, Baseline(path, msgspec.convert(read_documents(path), list[RunEntry])))
-
-
-def show(outcome: Outcome, form: str, *, stderr: bool = False) -> None:
-    """As text, plain conditions need no table: those that fail are named in the error."""
-    from jettop.outputs.console import console
-    from jettop.outputs.gate import as_markdown_section, as_text
-
-    if form == "markdown" and outcome.runs:
-        click.echo(f"\n{as_markdown_section(outcome)}", err=stderr)
-    elif outcome.baseline:
-        console(stderr=stderr).print(as_text(outcome), soft_wrap=True)

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 
 from jettop.analysis.analyst import BRIEF_HISTORY, Analyst
-from jettop.cli import gate, options
+from jettop.cli import formats, gate, options
 from jettop.cli.progress import note, say
 from jettop.model.errors import SUDO_JETTOP, JettopError, MisuseError
 from jettop.model.newfile import STANDARD_OUTPUT, name_of, reserved
@@ -279,7 +279,7 @@ def run_command(
 
             from jettop.outputs.run import to_document
 
-            outcome = gate.check([document := to_document(made)])
+            outcome = gate.check([(request.name, document := to_document(made))])
             if sys.stderr:  # it may be closed, or its reader gone
                 with suppress(OSError):
                     _print_report(made, outcome, form)
@@ -298,10 +298,13 @@ def run_command(
 
 def _print_report(made: "RunReport", outcome: "Outcome", form: str) -> None:
     from jettop.outputs.console import console
-    from jettop.outputs.run import to_text
+    from jettop.outputs.run import to_markdown, to_text
 
-    console(stderr=True).print(to_text(made), soft_wrap=True)
-    gate.show(outcome, form, stderr=True)
+    if form == "markdown":
+        formats.write(f"\n{to_markdown(made)}", stderr=True)
+    else:
+        console(stderr=True).print(to_text(made), soft_wrap=True)
+    formats.show_gate(outcome, form, stderr=True)
 
 
 def _save(file: BinaryIO, content: bytes, status: int) -> None:

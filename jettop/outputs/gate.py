@@ -33,6 +33,8 @@ def as_markdown_section(outcome: Outcome) -> str:
 def _headline(outcome: Outcome) -> str:
     results = Counter(check.result for run in outcome.runs for check in run.checks if check.result)
     against = f" against {outcome.baseline}" if outcome.baseline else ""
+    if outcome.unread:
+        return f"Failed{against}: {counted(len(outcome.unread), 'run')} could not be read."
     if not results:
         return f"Compared with {outcome.baseline}, with no condition to check."
     checks = counted(results.total(), "check")
@@ -79,7 +81,9 @@ def _notes(outcome: Outcome) -> Iterator[str]:
     yield from (note for note in times if times[note] == len(said))
     for run, notes in zip(outcome.runs, said, strict=True):
         yield from (f"Run {run.name}: {note}" for note in notes if times[note] < len(said))
-    yield from outcome.notes
+    yield from (f"Not read: {why}" for why in outcome.unread)
+    if outcome.absent:
+        yield f"In the baseline, but not among these runs: {outcome.absent}."
 
 
 def _notes_on(run: Checked) -> Iterator[str]:

@@ -10,6 +10,7 @@ from jettop.analysis.document import Document, document
 from jettop.analysis.summary import Summary
 from jettop.model.metrics import PEAKS, TOTAL, describe
 from jettop.model.units import MEBIBYTES, format_energy
+from jettop.outputs.summary import markdown
 from jettop.outputs.summary.text import render
 from jettop.outputs.summary.wording import Sentence
 from jettop.outputs.wording import energy_each_words, noun
@@ -50,6 +51,10 @@ def to_document(report: RunReport) -> Document:
 
 def to_text(report: RunReport) -> Text:
     return Text("\n") + render(report.summary, table=False, more=list(_lines(report)))
+
+
+def to_markdown(report: RunReport) -> str:
+    return markdown.render(report.summary, more=list(_lines(report)))
 
 
 def _lines(report: RunReport) -> Iterator[Sentence]:

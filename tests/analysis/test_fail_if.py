@@ -12,7 +12,7 @@ from tests.analysis.timelines import analysed, of_readings, write_log
 
 
 def failure_of(condition, summary):
-    return next(iter(Gate([parse_limit(condition)]).check([document(summary)]).failures), None)
+    return next(iter(Gate([parse_limit(condition)]).check([("", document(summary))]).failures), None)
 
 
 @pytest.mark.parametrize(

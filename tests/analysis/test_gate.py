@@ -17,6 +17,7 @@ SLOWER, COSTLIER = "workload.items_per_s<-5%", "workload.energy_per_item_j>+5%"
 RUN = {
     "name": "runs/net.log",
     "device": "orin-nano-8gb",
+    "samples": 11,
     "energy_j": 100.0,
     "energy": {"rails": ["vdd_in"], "mean_w": 10.0},
     "metrics": {"temp.gpu_c": dict.fromkeys(["min", "mean", "p50", "p95", "max"], 50.0)},
@@ -38,6 +39,10 @@ def run(work=(), **changes):
     made = deepcopy(RUN)
     made["workload"].update(work)
     return json.loads(json.dumps(made | changes))
+
+
+def named(*runs):
+    return [(each["name"], each) for each in runs]
 
 
 def gate(baseline, *conditions):
@@ -85,10 +90,11 @@ def gate(baseline, *conditions):
         (COSTLIER, {"blind_spots": {"power.total_w": "a hole"}}, {}, "in the baseline, a hole"),
         (COSTLIER, {}, {"blind_spots": {"power.total_w": "a hole"}}, "a hole"),
         ("events.throttling>0", {}, {"blind_spots": None}, "an older jettop's"),
+        ("events.gap>0", {}, {"samples": 0}, "no log"),
     ],
 )
 def test_what_passes(condition, before, now, found):
-    outcome = gate([run(**before)], condition).check([run(**now)])
+    outcome = gate([run(**before)], condition).check(named(run(**now)))
     check = outcome.runs[0].checks[0]
     assert check.result == found or (check.result == "cannot check" and found in check.why)
     assert bool(outcome.failures) == (found != "pass")
@@ -116,18 +122,18 @@ def test_runs_are_matched_by_name_in_any_folder_and_order():
     rates = {"old/7w/net.log": 10, "old/maxn/net.log": 100, "old/other.log": 1000, "old/gone.log": 1}
     held = gate([run({"items_per_s": rate}, name=name) for name, rate in rates.items()], SLOWER)
     names = ["other.log", "/new/maxn/net.log", "7w/net.log", "net.log", "new.log"]
-    outcome = held.check([run(name=name) for name in names])
+    outcome = held.check(named(*(run(name=name) for name in names)))
     checks = [each.checks[0] for each in outcome.runs]
     assert [check.change_pct for check in checks] == [-90, 0, 900, None, None]
     assert [check.result for check in checks] == ["fail", "pass", "pass", "cannot check", "cannot check"]
-    assert outcome.notes == ["In the baseline, but not among these runs: old/gone.log."]
+    assert "but not among these runs: old/gone.log" in as_text(outcome).plain
     with pytest.raises(JettopError, match="no runs of this name"):
         held.refuse_early("./infer")
 
 
 def test_the_table_for_a_pull_request():
     now = run({"items_per_s": 94.96, "precision": "int8"}, power_modes=["<b>|@all"])
-    outcome = gate([run()], SLOWER, "temp.gpu_c.max>85").check([now])
+    outcome = gate([run()], SLOWER, "temp.gpu_c.max>85").check(named(now))
     assert as_markdown_section(outcome).splitlines() == [
         "**Failed against main.json: of 2 checks, 1 failed.**",
         "",
@@ -143,7 +149,7 @@ def test_the_table_for_a_pull_request():
 
 
 def test_a_baseline_alone_is_a_comparison_that_says_what_is_simulated():
-    outcome = gate([run(simulated="llm")]).check([run({"items_per_s": 50}, simulated="llm")])
+    outcome = gate([run(simulated="llm")]).check(named(run({"items_per_s": 50}, simulated="llm")))
     assert not outcome.failures
     text = as_text(outcome).plain
     assert all(part in text for part in ("no condition", "-50.0%", "This run is simulated"))

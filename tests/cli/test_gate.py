@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from jettop import read
+from tests.analysis.timelines import write_log
 from tests.workloads.conftest import board as steady_board
 
 __all__ = ["steady_board"]
@@ -45,3 +47,21 @@ def test_what_is_wrong_is_refused_before_the_command_starts(run, tmp_path):
     assert "is 0" in run("--baseline", baseline(tmp_path / "zero.json", 0), *SLOWER, status=1).stderr
     assert "needs --baseline" in run(*SLOWER, status=2).stderr
     assert not {"ran", "new.json"} & {each.name for each in tmp_path.iterdir()}
+
+
+def test_summary_gates_logs_and_stored_summaries_by_name(jettop, tmp_path):
+    for folder, watts in (("main", (10, 20)), ("new", (10, 22))):
+        (tmp_path / folder).mkdir()
+        for name, each in zip("ab", watts, strict=True):
+            write_log(tmp_path / folder / f"{name}.log", [{"watts": each}] * 11)
+    (tmp_path / "main.json").write_text(
+        json.dumps([read(tmp_path / f"main/{name}.log").summary() for name in "ab"])
+    )
+    gated = ["--baseline", "main.json", "--fail-if", "energy_j>+5%"]
+    done = jettop("summary", "new/b.log", "new/a.log", "--json", *gated, status=1, cwd=tmp_path)
+    assert [each["energy_j"] for each in json.loads(done.stdout)] == [220, 100]
+    assert "jettop: new/b.log: energy_j>+5% is true, at +10% (200 J to 220 J)\n" in done.stderr
+    (tmp_path / "cut.log").touch()
+    done = jettop("summary", "main.json", "cut.log", "--format", "markdown", *gated, status=1, cwd=tmp_path)
+    assert "**Failed against main.json: 1 run could not be read.**" in done.stdout
+    assert r"| energy_j | 200 J | 200 J | +0.0% | \> +5% | pass |" in done.stdout
