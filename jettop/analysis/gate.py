@@ -16,7 +16,7 @@ from jettop.model.work import listed
 
 Result = Literal["pass", "fail", "cannot check"]
 
-# What a comparison shows, whether or not a condition names it.
+# What a comparison of one run shows, whether or not a condition names it.
 _HEADLINE = (
     "workload.items_per_s",
     "workload.latency_s.p50",
@@ -89,16 +89,19 @@ class Gate:
             return Outcome([], None)
         runs = [(name, msgspec.convert(each, RunEntry)) for name, each in named]
         if self.baseline is None:
-            return Outcome([self._checked(*each, "there is no baseline") for each in runs], None, unread)
+            return Outcome(
+                [self._checked(*each, "there is no baseline", True) for each in runs], None, unread
+            )
         matches = [self.baseline.match(run.name) for _, run in runs]
         used = set(map(id, matches))
         absent = listed(run.name for run in self.baseline.runs if id(run) not in used)
-        checked = [self._checked(*each, before) for each, before in zip(runs, matches, strict=True)]
+        is_brief = bool(self.limits) and len(runs) > 1
+        checked = [self._checked(*each, before, is_brief) for each, before in zip(runs, matches, strict=True)]
         return Outcome(checked, self.baseline.path, unread, absent)
 
-    def _checked(self, name: str, run: RunEntry, before: RunEntry | str) -> Checked:
+    def _checked(self, name: str, run: RunEntry, before: RunEntry | str, is_brief: bool) -> Checked:
         checks = [_judged(limit, _compared(limit.figure, before, run), run) for limit in self.limits]
-        if self.baseline:
+        if not is_brief:
             named = {limit.figure.name for limit in self.limits}
             usual = (each for each in (_HEADLINE if run.workload else _WITHOUT_WORK) if each not in named)
             checks += (check for each in usual if (check := _compared(figure_named(each), before, run)).now)

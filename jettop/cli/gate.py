@@ -50,4 +50,5 @@ def _gate(conditions: Sequence[str], path: str | None) -> Gate:
     limits = [parse_limit(condition, has_baseline=path is not None) for condition in conditions]
     if path is None:
         return Gate(limits)
-    return Gate(limits, Baseline(path, msgspec.convert(read_documents(path), list[RunEntry])))
+    runs = msgspec.convert(read_documents(path), list[RunEntry])
+    return Gate(limits, Baseline("standard input" if path == "-" else path, runs))
