@@ -33,7 +33,7 @@ _LISTING = "\n".join(f"  {name:<10} {suite.__doc__.splitlines()[0]}" for name, s
 def main(names, runs, seconds, rig):
     """Measure this interpreter's jettop beside its peers, on Linux. With no SUITE, run them all.
 
-    logs, runs and replay work as any user. The others need root, to mount the fake board in a private namespace.
+    logs, runs and replay work as any user. The others need root, to mount the fake board privately.
     """
     names = names or suites.NAMES
     bench = Bench(Rig(rig), runs, seconds)

@@ -9,7 +9,7 @@ from itertools import takewhile
 
 def _word(pattern: str) -> re.Pattern[str]:
     """It stands between separators, and takes one of them with it."""
-    return re.compile(rf"[-_. ](?:{pattern})(?![^-_. /])|(?<![^/])(?:{pattern})(?:[-_. ]|\Z)", re.IGNORECASE)
+    return re.compile(rf"[-_. ](?:{pattern})(?![^-_. /])|(?<![^/])(?:{pattern})(?:[-_. /]|\Z)", re.I)
 
 
 _ENDINGS = re.compile(r"(?<=[^/])(\.(log|txt|out|jsonl?|csv|md|rec|jettop))?(\.(gz|bz2|xz|zst))?\Z", re.I)
@@ -49,4 +49,4 @@ def shared_start(names: Sequence[Sequence[str]]) -> list[str]:
 
 def without_repeat(name: str) -> str:
     """`fp16` for `fp16_run2` or `fp16/trial-2`. A name such as `run2`, with nothing more, is no repeat."""
-    return _REPEAT.sub("", name).replace("//", "/").strip("/") or name
+    return _REPEAT.sub("", name).strip("/") or name

@@ -1,6 +1,6 @@
 """How the board was set up in each of several runs, as far as their summaries show it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from jettop.analysis.schema import RunEntry
@@ -28,12 +28,12 @@ def settings_of(runs: Sequence[RunEntry]) -> list[Settings]:
     """Runs that were set up alike get equal settings, though their readings differ a little."""
     gpu, emc = (_clocks(runs, unit) for unit in ("gpu", "emc"))
     cpu = levelled([max(_highest(run, "cpu.{cpu}.clock_mhz"), default=0) for run in runs])
-    any_work, certain = any(run.workload for run in runs), {run.device for run in runs if run.device_certain}
+    certain = {run.device for run in runs if run.device_certain}
     return [
         Settings(
             device=_device(run, certain),
             power_mode=" then ".join(run.power_modes),
-            precision=_precision(run) if run.workload or not any_work else "",
+            precision=_precision(run),
             engine=run.workload.engine.upper() if run.workload else "",
             gpu_mhz=gpu[place],
             emc_mhz=emc[place],
@@ -46,22 +46,25 @@ def settings_of(runs: Sequence[RunEntry]) -> list[Settings]:
 
 
 def levelled(values: Sequence[float]) -> list[float]:
-    """Values that lie just below another are raised to it."""
-    levels, level = {}, None
-    for value in sorted(set(values), reverse=True):
-        levels[value] = level = level if level and value >= level * (1 - _SAME) else value
+    """Values that lie close together become the middle one of them."""
+    groups: list[list[float]] = []
+    for value in sorted(values, reverse=True):
+        if not groups or value < groups[-1][0] * (1 - _SAME):
+            groups.append([])
+        groups[-1].append(value)
+    levels = {value: group[(len(group) - 1) // 2] for group in groups for value in group}
     return [levels[value] for value in values]
 
 
-def _device(run: RunEntry, certain: Iterable[str | None]) -> str:
+def _device(run: RunEntry, certain: Collection[str | None]) -> str:
     """A guess that fits a module which another run is sure of is no difference between them."""
     if run.device_certain or not run.device:
         return run.device or ""
-    return next((each for each in run.device_candidates if each in certain), run.device)
+    return next((each for each in run.device_candidates if each in certain), f"{run.device}?")
 
 
 def _precision(run: RunEntry) -> str:
-    precision = run.workload.precision if run.workload else run.precision
+    precision = run.workload.precision if run.workload else None
     return (precision or "").upper() + " sparse" * bool(precision and run.sparse)
 
 

@@ -55,7 +55,6 @@ class RunEntry(Struct, frozen=True):
     command: list[str] = []
     device: str | None = None
     device_certain: bool = False
-    precision: str | None = None
     sparse: bool = False
     started: str | None = None
     samples: int = 0

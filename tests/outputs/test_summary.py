@@ -1,12 +1,12 @@
 import re
 from html.parser import HTMLParser
 from itertools import islice
-from pathlib import Path
 
 import pytest
 
 import jettop as package
 from jettop.analysis.analyst import Analyst
+from jettop.analysis.comparison import compare
 from jettop.analysis.document import document
 from jettop.analysis.summary import summarise
 from jettop.analysis.time_range import parse_moment
@@ -16,8 +16,11 @@ from jettop.model.sample import Sample
 from jettop.model.timeline import Timeline
 from jettop.model.work import Work, Workload
 from jettop.outputs.prometheus import BoardState, families
+from jettop.outputs.runs.spreadsheet import as_csv
+from jettop.outputs.runs.text import as_markdown, as_text
+from jettop.outputs.summary import markdown
 from jettop.outputs.summary.html import report
-from jettop.outputs.summary.text import render, render_side_by_side
+from jettop.outputs.summary.text import render
 from jettop.runtime.logs import summarise_log
 from jettop.sources.recording.recorder import Recorder
 from tests.analysis.test_gauge import shown
@@ -42,17 +45,6 @@ class Page(HTMLParser):
 
 def summary_of(path, last=None, **options):
     return summarise_log(package.read(path, **options), last=last)[0]
-
-
-@pytest.mark.parametrize("count", [2, 5])
-def test_side_by_side_shows_differences_from_the_first(tmp_path, count, monkeypatch):
-    monkeypatch.chdir(tmp_path)  # a file's name is never wrapped, so keep it short
-    first = summary_of(write_log(Path("a.log"), [{"watts": 10, "gpu": 50}] * 9))
-    second = summary_of(write_log(Path("b.log"), [{"watts": 15, "temp": 53.5, "mhz": 306}] * 9))
-    text = render_side_by_side([first] + [second] * (count - 1)).plain
-    assert max(map(len, text.splitlines())) <= 80
-    for row in ("Energy 80.0 J 120 J +50%", "GPU busy 50% 99% +49 pt", "53.5°C +3.5°C", "306 MHz -50%"):
-        assert row in words(text)
 
 
 def test_an_assumed_period_is_labelled_until_one_is_given(tmp_path):
@@ -96,8 +88,12 @@ def test_simulated_data_is_labelled_everywhere(tmp_path):
     summary = summarise(analyst)
     assert document(summary)["simulated"] == "thermal"
     assert document(summary)["workload"]["energy_per_item_j"] > 0
-    for text in (render(summary, table=False), render_side_by_side([summary] * 2)):
-        assert "SIMULATED" in text.plain
+    table = compare([("a", document(summary)), ("b", document(summary))])
+    for text in (render(summary, table=False).plain, markdown.render(summary), as_text(table, 80).plain):
+        assert "SIMULATED" in text
+    assert "SIMULATED" in as_markdown(table)
+    assert "SIMULATED" in report([], table)
+    assert ",thermal," in as_csv(table)
     for logs in (1, 2):
         assert "SIMULATED" in Page(report([(summary, analyst)] * logs)).text
 
@@ -161,13 +157,6 @@ def test_the_largest_readings_can_be_charted():
     assert ",inf" not in page
 
 
-def test_a_comparison_gives_one_rate_for_each_run():
-    idle = [{"gpu": 0}] * 10
-    runs = [analysed(idle + [{"gpu": 99, "items": rate}] * 20 + idle) for rate in (123, 246)]
-    lines = render_side_by_side([summarise(run) for run in runs]).plain.split("Totals")[1].splitlines()
-    assert [words(line) for line in lines if "item" in line.lower()] == ["Items 123.0/s 246.0/s +100%"]
-
-
 def test_a_partial_total_has_its_sign_in_every_output():
     thor = {"rail.vdd_gpu_w": 10.0, "rail.vdd_cpu_soc_mss_w": 6.0, "rail.vin_sys_5v0_w": 4.0}
     work = (Work(Workload("net"), -1, 0, 1, 2e12),)
@@ -177,7 +166,7 @@ def test_a_partial_total_has_its_sign_in_every_output():
     assert "≥ 20.00 W total" in shown(analyst)
     assert "Total power ≥20.00 ≥21.67" in words(render(summary))
     assert all(text in words(render(summary)) for text in ("at ≥ 21.67 W", "≤92.3 ≤100 ≤100 ≤100 GFLOPS/W"))
-    assert "Total power ≥ 21.67 W ≥ 21.67 W" in words(render_side_by_side([summary] * 2))
+    assert "≥21.7 ≥21.7 J" in words(as_text(compare([("a", document(summary))]), 120))
     assert "mean ≥ 21.67 W, max ≥ 30.00 W" in report([(summary, analyst)])
     for row, partial in ((0, 0), (1, 1)):
         state = BoardState(analyst.sample(row), analyst.gauge_at(row), None, {}, {}, {})

@@ -111,13 +111,9 @@ def _cells(table: Comparison, key: str, write: Write, brief: bool) -> list[str]:
     for row in table.rows:
         figure = row.figures.get(key)
         values.append(BEST * table.is_best(row, key) + write(figure) if figure else UNKNOWN)
-        tails.append(f" {spread_text(figure)}" if figure and has_spread and len(row.runs) > 1 else "")
+        tails.append(f" ±{figure.spread:.0%}" if figure and has_spread and len(row.runs) > 1 else "")
     width = max(map(len, tails)) * brief
     return [value + tail.ljust(width) for value, tail in zip(values, tails, strict=True)]
-
-
-def spread_text(figure: Figure) -> str:
-    return f"±{figure.spread:.0%}" if figure.spread >= 0.0095 else f"±{figure.spread:.1%}"
 
 
 def _verdict(row: Row, brief: bool) -> str:
@@ -138,8 +134,8 @@ def _change(key: str, before: Row, after: Row) -> str:
         return ""
     if key in _POINTS:
         return f"{new.mean - old.mean:+.{0 if _POINTS[key] else 1}f}{_POINTS[key]}"
-    return change_text(new.mean / old.mean) if old.mean and not key.startswith("share") else ""
+    return _ratio_text(new.mean / old.mean) if old.mean and not key.startswith("share") else ""
 
 
-def change_text(ratio: float) -> str:
+def _ratio_text(ratio: float) -> str:
     return f"×{three_digits(ratio)}" if ratio >= 2 else f"{ratio - 1:+.{int(abs(ratio - 1) < 0.0995)}%}"

@@ -1,5 +1,6 @@
 """Speed against energy per item, for the HTML report. Places are percentages from the left and the top."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from math import ceil, floor, log10
 from typing import NamedTuple
@@ -78,9 +79,10 @@ def _axis(figures: Sequence[Figure]) -> tuple[list[float], Callable[[float], flo
     if high < low * _WIDEST_LINEAR:
         levels = round_levels(0, high * 1.02)
         return levels, lambda value: round(100 * value / levels[-1], 2)
-    first, last = floor(log10(low)), ceil(log10(high))
-    levels = [10.0**power for power in range(first, last + 1)]
-    return levels, lambda value: round(100 * (log10(value) - first) / (last - first), 2)
+    powers = range(floor(log10(low)), ceil(log10(high)) + 1)
+    steps = [factor * 10.0**power for power in powers for factor in ((1, 2, 5) if len(powers) < 6 else (1,))]
+    levels = steps[max(0, bisect_right(steps, low) - 1) : bisect_left(steps, high) + 1]
+    return levels, lambda value: round(100 * log10(value / levels[0]) / log10(levels[-1] / levels[0]), 2)
 
 
 def _labelled(points: Sequence[Point]) -> list[Point]:

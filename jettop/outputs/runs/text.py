@@ -25,14 +25,17 @@ _SPARE = {
     "latency_p50_s": "latency",
     "share_of_bandwidth": "share of bandwidth",
     "share_of_peak": "share of peak",
+    "sms": "SMs",
+    "emc_mhz": "EMC clock",
+    "cpu_mhz": "CPU clock",
+    "cores": "cores",
+    "device": "device",
 }
 
 
 def as_text(table: Comparison, width: int) -> Text:
-    lines, legend = next(
-        (each for each in _layouts(table) if max(line.cell_len for line in each[0]) <= width),
-        None,
-    ) or next(_layouts(table))
+    fitting = (each for each in _layouts(table) if max(line.cell_len for line in each[0]) <= width)
+    lines, legend = next(fitting, None) or next(_layouts(table))
     lines[1].stylize("dim")
     outcomes, notes = wording.best(table), wording.notes(table)
     shown = max(_MOST_NOTES, sum(note.alarm for note in notes))
@@ -64,6 +67,8 @@ def _layouts(table: Comparison) -> Iterator[tuple[list[Text], list[Sentence]]]:
     columns, legend = _without_followers(columns, len(table.rows))
     yield lines(columns, 2), legend
     yield lines(columns, 1), legend
+    columns = [each for each in columns if not _is_in_the_names(each, table)]
+    yield lines(columns, 1), legend
     names, shared = _trimmed(columns[0].cells[: len(table.rows)])
     columns[0] = columns[0]._replace(unit=shared, cells=[*names, *columns[0].cells[len(names) :]])
     yield lines(columns, 1), legend
@@ -73,7 +78,7 @@ def _layouts(table: Comparison) -> Iterator[tuple[list[Text], list[Sentence]]]:
         dropped.append(_SPARE[key])
         yield (
             lines(columns, 1),
-            [*legend, Sentence("Too wide", f"{', '.join(dropped)}; see --format markdown")],
+            [*legend, Sentence("Not shown", f"--format markdown also has {', '.join(dropped)}.")],
         )
 
 
@@ -103,6 +108,11 @@ def _without_followers(columns: list[Column], count: int) -> tuple[list[Column],
             sentences = [Sentence("" if n else "Settings", printable(text)) for n, text in enumerate(legend)]
             return [each for each in columns if each not in followers], sentences
     return columns, []
+
+
+def _is_in_the_names(column: Column, table: Comparison) -> bool:
+    pairs = zip(column.cells, table.rows, strict=False)
+    return column.key == "precision" and all(cell.lower() in row.name.lower() for cell, row in pairs)
 
 
 def _trimmed(names: Sequence[str]) -> tuple[Sequence[str], str]:

@@ -17,8 +17,7 @@ def title(table: Comparison) -> str:
     for key, word in (("device", "on"), ("power_mode", "in mode")):
         values = {getattr(row.settings, key) for row in table.rows if row.runs[0].samples}
         if len(values) == 1 and (value := values.pop()):
-            is_guess = key == "device" and not any(row.runs[0].device_certain for row in table.rows)
-            text += f" {word} {value}{'?' * is_guess}"
+            text += f" {word} {value}"
     return printable(text)
 
 
