@@ -116,11 +116,6 @@ def test_no_argument_is_dropped(board, given, why):
         jettop.monitor(**{"root": board} | given)
 
 
-def test_a_workload_warns_of_a_root_that_is_no_board(tmp_path):
-    with pytest.warns(UserWarning, match="gives no energy"), jettop.workload("net", root=tmp_path) as work:
-        assert work.energy_j is None
-
-
 def test_our_side_of_the_table_for_jtops_users(tmp_path):
     page = (Path(__file__).parents[2] / "docs/python.md").read_text(encoding="utf-8")
     cells = re.findall(r"^\| `.*?` \| `(.*?)` \|", page.partition("## Coming from jtop")[2], re.M)

@@ -64,7 +64,7 @@ def test_totals_and_energy_on_a_steady_board(board):
 def test_without_a_board_or_a_folder_it_still_counts(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("JETTOP_RUN_DIR", str(tmp_path / "file" / "run"))
-    with package.workload("net\udcff", root=tmp_path) as work:
+    with pytest.warns(match="gives no energy"), package.workload("net\udcff", root=tmp_path) as work:
         work.add()
     assert (work.items, work.ops, work.energy_j, work.energy_per_item_j) == (1, None, None, None)
 
