@@ -239,7 +239,8 @@ def _of_the_work(run: RunEntry) -> _Found:
             yield "share_of_peak", measured / rated, "≥" * work.at_least
         elif (busy := run.ladder.get("flops.busy")) is not None and work.duration_s:
             yield "share_of_peak", busy / rated, "≤"
-    yield "share_of_bandwidth", run.bandwidth.share if run.bandwidth else None, "≥" * missed
+    if run.bandwidth and run.bandwidth.peak_gb_s:
+        yield "share_of_bandwidth", run.bandwidth.gb_s / run.bandwidth.peak_gb_s, "≥" * missed
 
 
 def _folded(figures: Sequence[Figure]) -> Figure:

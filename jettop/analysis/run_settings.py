@@ -11,7 +11,7 @@ _HELD = 0.95  # of its highest: the lowest reading of a clock that is pinned
 
 
 class Settings(NamedTuple):
-    """Each as text, which is empty where it is not known. A clock that moved has `≤` before its top."""
+    """Each as text, and empty where it is not known. A clock is its cap, or else its highest."""
 
     device: str
     power_mode: str
@@ -69,12 +69,12 @@ def _precision(run: RunEntry) -> str:
 
 
 def _clocks(runs: Sequence[RunEntry], unit: str) -> list[str]:
+    """One that was not held at its top has a `≤`."""
     tops, signs = [], []
     for run in runs:
         clock, cap = (run.metrics.get(f"{unit}.{what}_mhz") for what in ("clock", "cap"))
-        moved = clock is not None and clock.min < clock.max * _HELD
-        tops.append(cap.max if cap and (moved or not clock) else clock.max if clock else 0)
-        signs.append("≤" * moved)
+        tops.append(known.max if (known := cap or clock) else 0)
+        signs.append("≤" if clock and clock.min < tops[-1] * _HELD else "")
     return [sign + _whole(top) for sign, top in zip(signs, levelled(tops), strict=True)]
 
 

@@ -27,7 +27,8 @@ class EnergyEntry(Struct, frozen=True):
 class BandwidthEntry(Struct, frozen=True):
     """The memory traffic that the work needed."""
 
-    share: float
+    gb_s: float
+    peak_gb_s: float
 
 
 class VerdictEntry(Struct, frozen=True):

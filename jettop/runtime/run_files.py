@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Literal, NamedTuple
 
 from jettop.analysis.document import Document
@@ -56,7 +56,7 @@ def runs_in(paths: Sequence[str]) -> Found:
     if not kinds:
         raise JettopError("\n".join(map(str, refused.values())))
     endings = _LOG_ENDINGS | {_ending(files[0]) for files in kinds} - {""}
-    strays = [path for path in refused if _ending(path) not in endings or _is_never_a_run(path)]
+    strays = [path for path in refused if _is_stray(path, endings)]
     reasons = {path: re.split(r"\. jettop reads|;", str(error))[0] for path, error in refused.items()}
     return Found(
         list(_paired([(files, kinds[files]) for files in logs if files in kinds], stored)),
@@ -92,6 +92,18 @@ def _vetted(files: tuple[str, ...]) -> _Kind:
     with closing(open_log(SourceOptions(file=files)).blocks()) as blocks:
         next(blocks, None)
     return "log"
+
+
+def _is_stray(path: str, endings: set[str]) -> bool:
+    """Whether a file that gave no run was never meant to be one. `endings` are those of runs."""
+    if not os.path.exists(path):
+        return False
+    with suppress(OSError):
+        if _is_never_a_run(path) or os.path.samestat(os.stat(path), os.fstat(1)):  # as after `> runs/all.csv`
+            return True
+    if _ending(path) == ".json" and os.path.getsize(path):  # as a rule, another program's settings
+        return _kind_of(path) is None
+    return _ending(path) not in endings
 
 
 def _is_never_a_run(path: str) -> bool:

@@ -73,6 +73,13 @@ def test_runs_that_differ_never_fold(other):
     assert [(row.name, len(row.runs)) for row in rows] == [("a_run1 +1", 2), ("a_run2", 1)]
 
 
+def test_under_a_known_cap_the_governors_choice_is_no_setting():
+    runs = {"a_run1": run(1, gpu=(816, 816)), "a_run2": run(1, gpu=(306, 1020))}
+    for each in runs.values():
+        each["metrics"]["gpu.cap_mhz"] = {"min": 1300, "mean": 1300, "max": 1300}
+    assert [row.settings.gpu_mhz for row in table(**runs).rows] == ["≤1300"]
+
+
 def test_only_settings_that_differ_are_named():
     made = table(a=run(1, gpu=(1018, 1018)), b=run(1, precision="int8", cores=4), c=run(power_modes=["7W"]))
     assert made.differing == ["precision", "cores"]

@@ -1,11 +1,14 @@
 import csv
 import gzip
 import json
+from itertools import islice
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
+from jettop.api.demo import simulate
+from jettop.api.recording import Recorder
 from jettop.cli import jettop as group
 from jettop.model.errors import JettopError
 from jettop.runtime.run_files import runs_in
@@ -97,11 +100,30 @@ def test_stored_summaries_give_the_same_rows_as_their_logs():
     assert "shown as it was written" in summary("all.json", "--mode", "7W").output
 
 
+@pytest.mark.parametrize("scenario", ["llm", "thermal"])
+def test_a_recording_has_the_figures_of_its_own_summary(scenario):
+    with Recorder(Path("a.jettop")) as recorder:
+        for sample in islice(simulate(scenario), 40):
+            recorder.write(sample)
+    alone, row = json.loads(summary("a.jettop", "--json").stdout), rows("a.jettop")["a"]
+    assert (row["simulated"], row["power_mode"], row["cores"]) == (scenario, "MODE_50W", "12")
+    assert float(row["items_per_s"]) == pytest.approx(alone["workload"]["items_per_s"])
+    assert bool(row["share_of_bandwidth"]) == (scenario == "llm")
+
+
 def test_strays_are_named_and_a_broken_run_fails_after_the_table(jettop):
-    files = [*pair("a.log", "a.txt"), *pair("b.log", "b.txt"), "README.md", "net.onnx", "plots"]
+    files = [
+        *pair("a.log", "a.txt"),
+        *pair("b.log", "b.txt"),
+        "README.md",
+        "net.onnx",
+        "plots",
+        "config.json",
+    ]
     Path("README.md").write_text(f"A line looks like this:\n{orin_line()}")
     Path("net.onnx").write_bytes(b"\x08\0\1")
     Path("plots").mkdir()
+    Path("config.json").write_text("{}")
     done = jettop("summary", *files)
     assert done.stdout.startswith("2 runs")
     assert [line.split()[3] for line in done.stderr.splitlines()] == files[4:]

@@ -1,6 +1,7 @@
 """The table of runs as text that fits the terminal, and as Markdown."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from rich.text import Text
@@ -94,18 +95,18 @@ def _without_followers(columns: list[Column], count: int) -> tuple[list[Column],
             and len({*zip(leader.cells, each.cells, strict=True)}) == len({*leader.cells})
         ]
         if followers:
-            legend = (
-                f"{wording.setting_words(leader.key, value)}: {', '.join(words)}"
-                for value, row in {value: row for row, value in enumerate(leader.cells[:count])}.items()
-                if (
-                    words := [
-                        wording.setting_words(f.key, f.cells[row])
-                        for f in followers
-                        if f.cells[row] != UNKNOWN
-                    ]
+            legend = defaultdict[str, list[str]](list)
+            for value, row in {value: row for row, value in enumerate(leader.cells[:count])}.items():
+                known = (each for each in followers if each.cells[row] != UNKNOWN)
+                legend[", ".join(wording.setting_words(each.key, each.cells[row]) for each in known)].append(
+                    value
                 )
+            texts = (
+                f"{wording.setting_words(leader.key, ' or '.join(values))}: {words}"
+                for words, values in legend.items()
+                if words
             )
-            sentences = [Sentence("" if n else "Settings", printable(text)) for n, text in enumerate(legend)]
+            sentences = [Sentence("" if n else "Settings", printable(text)) for n, text in enumerate(texts)]
             return [each for each in columns if each not in followers], sentences
     return columns, []
 

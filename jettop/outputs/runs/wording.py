@@ -49,7 +49,7 @@ def _outcome(contest: Contest) -> str:
 
 def key(table: Comparison) -> list[Sentence]:
     marks = {
-        f"{BEST} best for the same work, beyond the spread": any(each.clear for each in table.contests),
+        f"{BEST} best for its work, beyond the spread": any(each.clear for each in table.contests),
         "± half the range of n runs": any(len(row.runs) > 1 for row in table.rows),
     }
     text = "; ".join(mark for mark, is_used in marks.items() if is_used)
