@@ -4,7 +4,7 @@ import codecs
 
 SPELL_IN_ASCII = "jettop-ascii"  # an `errors=` handler for text streams
 
-_WORDS = {"≤": "<=", "≥": ">=", "°": "", "…": "...", "→": "->"}
+_WORDS = {"≤": "<=", "≥": ">=", "±": "+-", "°": "", "…": "...", "→": "->"}
 
 # One character each, so that drawings keep their shape.
 _DRAWINGS = {

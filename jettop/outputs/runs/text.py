@@ -26,6 +26,7 @@ _SPARE = {
     "latency_p50_s": "latency",
     "share_of_bandwidth": "share of bandwidth",
     "share_of_peak": "share of peak",
+    "gpu_load_pct": "GPU load",
     "sms": "SMs",
     "emc_mhz": "EMC clock",
     "cpu_mhz": "CPU clock",
@@ -35,8 +36,7 @@ _SPARE = {
 
 
 def as_text(table: Comparison, width: int) -> Text:
-    fitting = (each for each in _layouts(table) if max(line.cell_len for line in each[0]) <= width)
-    lines, legend = next(fitting, None) or next(_layouts(table))
+    lines, legend = min(_layouts(table), key=lambda each: sum(line.cell_len > width for line in each[0]))
     lines[1].stylize("dim")
     outcomes, notes = wording.best(table), wording.notes(table)
     shown = max(_MOST_NOTES, sum(note.alarm for note in notes))
