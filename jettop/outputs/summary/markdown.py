@@ -1,33 +1,30 @@
 """A summary as Markdown, from the same sentences as its text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from jettop.analysis.summary import Summary
+from jettop.analysis.summary import Statistics, Summary
 from jettop.outputs.grid import Grid, as_markdown
-from jettop.outputs.summary import wording
-from jettop.outputs.summary.wording import Bar, Sentence
-
-_EVENTS_SHOWN = 50
+from jettop.outputs.summary import statistics, wording
+from jettop.outputs.summary.wording import Sentence
 
 
 def render(summary: Summary) -> str:
-    verdicts = [Sentence("Verdict", wording.verdicts_heading(summary)), *wording.advice(summary)]
-    events = wording.events(summary)
-    shown = sorted(sorted(range(len(events)), key=lambda n: not events[n].alarm)[:_EVENTS_SHOWN])
-    count = f"{len(shown)} shown of {len(events)}" if len(shown) < len(events) else str(len(events) or "none")
-    return joined(
-        heading(summary.name),
-        sentences([*wording.overview(summary), *verdicts]),
-        _bars(("Verdict", "Time", "Share"), wording.verdicts(summary)),
-        sentences([*wording.gauged_for(summary), Sentence("", wording.caveats(summary))]),
-        _bars(("Compute", "Rate", "Of peak"), wording.ladder(summary)),
-        sentences(
-            [
-                Sentence("Events", count),
-                *(events[n]._replace(label="", text=" ".join(events[n][:2])) for n in shown),
-            ]
-        ),
+    count, *events = wording.chief_events(summary)
+    lines = [
+        *wording.answer(summary),
+        count,
+        *(Sentence("", f"{offset} {text}") for offset, text, _ in events),
+        *wording.background(summary),
+        *wording.gauged_for(summary),
+        Sentence("", wording.caveats(summary)),
+    ]
+    ladder = [(bar.label, bar.value, wording.share_text(bar)) for bar in wording.ladder(summary)]
+    figures = [(label, *cells, unit) for label, cells, unit in statistics.key_rows(summary)]
+    grids = (
+        Grid(("Compute", "Rate", "Of peak"), ladder),
+        Grid(("Over the whole time", *Statistics._fields, "unit"), figures),
     )
+    return joined(heading(summary.name), sentences(lines), *(grid.markdown() for grid in grids if grid.rows))
 
 
 def joined(*blocks: str) -> str:
@@ -49,8 +46,3 @@ def sentences(lines: Iterable[Sentence]) -> str:
         elif text:
             items.append(f"- **Note:** {as_markdown(text)}")
     return "".join(f"{item}\n" for item in items)
-
-
-def _bars(headings: Sequence[str], bars: Sequence[Bar]) -> str:
-    rows = [(bar.label, bar.value, wording.share_text(bar)) for bar in bars]
-    return Grid(headings, rows).markdown() if rows else ""
