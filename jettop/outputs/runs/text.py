@@ -1,6 +1,7 @@
 """The table of runs as text that fits the terminal, and as Markdown."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from rich.text import Text
@@ -25,6 +26,7 @@ _SPARE = {
     "latency_p50_s": "latency",
     "share_of_bandwidth": "share of bandwidth",
     "share_of_peak": "share of peak",
+    "gpu_load_pct": "GPU load",
     "sms": "SMs",
     "emc_mhz": "EMC clock",
     "cpu_mhz": "CPU clock",
@@ -34,8 +36,7 @@ _SPARE = {
 
 
 def as_text(table: Comparison, width: int) -> Text:
-    fitting = (each for each in _layouts(table) if max(line.cell_len for line in each[0]) <= width)
-    lines, legend = next(fitting, None) or next(_layouts(table))
+    lines, legend = min(_layouts(table), key=lambda each: sum(line.cell_len > width for line in each[0]))
     lines[1].stylize("dim")
     outcomes, notes = wording.best(table), wording.notes(table)
     shown = max(_MOST_NOTES, sum(note.alarm for note in notes))
@@ -94,18 +95,18 @@ def _without_followers(columns: list[Column], count: int) -> tuple[list[Column],
             and len({*zip(leader.cells, each.cells, strict=True)}) == len({*leader.cells})
         ]
         if followers:
-            legend = (
-                f"{wording.setting_words(leader.key, value)}: {', '.join(words)}"
-                for value, row in {value: row for row, value in enumerate(leader.cells[:count])}.items()
-                if (
-                    words := [
-                        wording.setting_words(f.key, f.cells[row])
-                        for f in followers
-                        if f.cells[row] != UNKNOWN
-                    ]
+            legend = defaultdict[str, list[str]](list)
+            for value, row in {value: row for row, value in enumerate(leader.cells[:count])}.items():
+                known = (each for each in followers if each.cells[row] != UNKNOWN)
+                legend[", ".join(wording.setting_words(each.key, each.cells[row]) for each in known)].append(
+                    value
                 )
+            texts = (
+                f"{wording.setting_words(leader.key, ' or '.join(values))}: {words}"
+                for words, values in legend.items()
+                if words
             )
-            sentences = [Sentence("" if n else "Settings", printable(text)) for n, text in enumerate(legend)]
+            sentences = [Sentence("" if n else "Settings", printable(text)) for n, text in enumerate(texts)]
             return [each for each in columns if each not in followers], sentences
     return columns, []
 
