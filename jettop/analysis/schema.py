@@ -14,6 +14,8 @@ class MetricEntry(Struct, frozen=True):
     min: float
     mean: float
     max: float
+    p50: float | None = None
+    p95: float | None = None
 
 
 class EnergyEntry(Struct, frozen=True):
@@ -21,12 +23,15 @@ class EnergyEntry(Struct, frozen=True):
 
     mean_w: float
     lower_bound: bool = False
+    rails: list[str] = []
+    fallback_rails: list[str] = []
 
 
 class BandwidthEntry(Struct, frozen=True):
     """The memory traffic that the work needed."""
 
-    share: float
+    gb_s: float
+    peak_gb_s: float
 
 
 class VerdictEntry(Struct, frozen=True):
@@ -51,7 +56,10 @@ class RunEntry(Struct, frozen=True):
     name: str
     metrics: dict[str, MetricEntry]
     simulated: str | None = None
+    command: list[str] = []
     device: str | None = None
+    device_certain: bool = False
+    sparse: bool = False
     started: str | None = None
     samples: int = 0
     skipped_lines: int = 0
@@ -60,6 +68,8 @@ class RunEntry(Struct, frozen=True):
     energy_j: float | None = None
     energy: EnergyEntry | None = None
     ladder: dict[str, float] = {}
+    bandwidth: BandwidthEntry | None = None
+    caveats: list[str] = []
     verdicts: list[VerdictEntry] = []
     events: list[EventEntry] = []
     notes: list[str] = []
@@ -67,3 +77,12 @@ class RunEntry(Struct, frozen=True):
     workloads: list[WorkloadResult] = []
     exit_code: int | None = None
     signal: int | None = None
+    device_candidates: list[str] = []
+    power_modes: list[str] = []
+    overshoot: bool = False
+    blind_spots: dict[str, str] | None = None
+
+    @property
+    def is_older(self) -> bool:
+        """Written before summaries stated their blind spots, or the unit and engine of their work."""
+        return self.blind_spots is None

@@ -31,6 +31,8 @@ def watch_here(source: SourceOptions, appearance: Appearance) -> None:
         if source.root is not None or set(source.servers) - {"none"}:
             raise
         opened, message = open_source(replace(source, demo="vision")), _NO_JETSON
+    if opened.kind == "capture" and source.interval_s:
+        raise click.UsageError(f"--interval needs a live board, and {opened.name} is a capture of one moment")
     show(Session(opened, source.overrides), appearance, message=message)
 
 
@@ -63,6 +65,8 @@ def replay_command(
     """
     if follow and benchmark:
         raise click.UsageError("--workload needs a finished log, so it cannot go with --follow")
+    if follow and loop:
+        raise click.UsageError("--loop starts again at the end, and with --follow a log has none; use one")
     if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
         # If its OpenBLAS finds no room, it ends the process. That must be before we take the terminal.
         import numpy  # noqa: F401

@@ -1,5 +1,6 @@
 """A summary's sentences, for the text and the HTML report alike."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -33,6 +34,7 @@ from jettop.outputs.wording import (
 )
 
 _POST_MORTEMS = 5
+_EVENTS_SHOWN = 5
 _LEADING_WORKLOADS = 3  # more would push the verdict off the first screen
 # Shares of the time.
 _WORTH_ADVICE = 0.1
@@ -283,6 +285,20 @@ def share_text(bar: Bar) -> str:
 
 def events(summary: Summary) -> list[Sentence]:
     return [_event(event, when) for event, when in zip(summary.events, summary.event_times, strict=True)]
+
+
+def chief_events(summary: Summary) -> list[Sentence]:
+    """Their count, and a few. The first of each kind and alarms come before the rest."""
+    found, seen = summary.events, Counter[str]()
+    turns = []
+    for event in found:
+        seen[event.kind] += 1
+        turns.append((seen[event.kind], not event.alarm))
+    shown = sorted(sorted(range(len(found)), key=turns.__getitem__)[:_EVENTS_SHOWN])
+    tally = ", ".join(f"{count} {kind.replace('_', ' ')}" for kind, count in seen.most_common())
+    cut = f"{len(shown)} shown of {tally}; --json has all"
+    heading = Sentence("Events", cut if len(shown) < len(found) else str(len(found) or "none"))
+    return [heading, *map(events(summary).__getitem__, shown)]
 
 
 def post_mortems(summary: Summary) -> list[Sentence]:

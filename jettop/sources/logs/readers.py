@@ -23,6 +23,10 @@ class Reader(Protocol):
         """Some rows wait for what follows them, or for `flush`."""
 
     @property
+    def needs_interval(self) -> bool:
+        """Some row so far has had no time of its own."""
+
+    @property
     def notes(self) -> Sequence[str]:
         """Sentences on what it could not read, or had to assume."""
 
@@ -34,6 +38,10 @@ class Reader(Protocol):
 
     def why_empty(self, where: str) -> str:
         """Says that there are no samples `where`, in a sentence that starts with the log's name."""
+
+
+def is_log(head: bytes) -> bool:
+    return is_recording(head) or may_hold_samples(head) or has_header(head)
 
 
 def reader_for(lines: bytes, current: Reader, name: str, interval_s: float | None) -> Reader:
@@ -77,7 +85,7 @@ class Tegrastats(TegrastatsReader):
 class Recording:
     """A recording, whose rows bring their own times and so never wait."""
 
-    holds_rows = False
+    holds_rows = needs_interval = False
     notes: Sequence[str] = ()
 
     def __init__(self, name: str) -> None:

@@ -24,7 +24,7 @@ class JtopReader:
     """Reads one table, or several that were appended. Rows are timed as those of tegrastats are."""
 
     def __init__(self, interval_s: float | None) -> None:
-        self._interval_s = interval_s
+        self._interval_s, self.needs_interval = interval_s, False
         self._clock = RowClock(interval_s)
         self._overlaps = Overlaps()
         self._table: Table | None = None
@@ -108,6 +108,7 @@ class JtopReader:
                 block.breaks[row] = "clock_jump"
                 self._stepped_s += round(step_s)
             block.time_s.append(uptime if isnan(stamp) else stamp - self._stepped_s)
+            self.needs_interval |= isnan(block.time_s[-1])
             self._stamp, self._uptime, self._restarted = stamp, uptime, False
         if self._first_stamp is None and rows.stamps:
             self._first_stamp = rows.stamps[0]
