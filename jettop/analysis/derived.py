@@ -13,16 +13,18 @@ from jettop.specs.schema import RailSum
 Readings = Mapping[str, Values]
 
 FAN_DRIVEN_PCT = 30  # at this duty or less, a sound fan may stand still
+_NEEDS_FAN_HEADROOM_C = 10
 
 
 def derive(readings: Readings, setup: Setup) -> dict[str, Values]:
     """What cannot be worked out is NaN, or has no key."""
+    heat = _heat(readings, setup)
     return {
         **compute(readings, setup),
         **_bandwidth(readings, setup),
         **_cpu(readings, setup),
-        **_heat(readings, setup),
-        **_fans(readings, setup),
+        **heat,
+        **_fans(readings, heat, setup),
         **_rail_headroom(readings, setup),
     }
 
@@ -89,13 +91,16 @@ def ram_full_pct(total: Values, available: Values, used: Values) -> Values:
     return 100 * or_else(total - available, used) / where(total > 0, total, nan)
 
 
-def _fans(readings: Readings, setup: Setup) -> dict[str, Values]:
-    """A tachometer with no wire reads 0 too. Beside a fan that turns, it must not hide that one's stall."""
-    stalled, none_has_turned = nan, not any(setup.tachometers.values())
+def _fans(readings: Readings, heat: Readings, setup: Setup) -> dict[str, Values]:
+    """An unwired tachometer reads 0 too. One that never moved counts only if a hot board has no other."""
+    stalled, lacks_a_fan = nan, False
+    if setup.tachometers and not any(setup.tachometers.values()):
+        throttling = readings.get("heat.throttling", nan)
+        lacks_a_fan = (throttling > 0) | (heat["heat.headroom_c"] <= _NEEDS_FAN_HEADROOM_C)
     for fan, has_turned in setup.tachometers.items():
         duty, rpm = readings.get(f"fan.{fan}.duty_pct", nan), readings.get(f"fan.{fan}.rpm", nan)
         is_sound = (rpm >= FAN_TURNS_RPM) | (known(rpm) & (duty <= FAN_DRIVEN_PCT))
-        counts = known(duty + rpm) & (has_turned or none_has_turned)
+        counts = known(duty + rpm) & (has_turned or lacks_a_fan)
         stalled = greater(stalled, where(is_sound, 0.0, where(counts, 1.0, nan)))
     return {FAN_STALLED: stalled}
 

@@ -198,7 +198,6 @@ class BulkWindows:
 
 
 # docs/verdicts.md gives the evidence for each threshold.
-NEEDS_FAN_HEADROOM_C = 10
 GPU_WORKING_PCT = Band(15, 10)
 GPU_BUSY_PCT = Band(85, 70)
 CORE_SATURATED_PCT = Band(90, 80)
@@ -260,8 +259,6 @@ def judge_rows(windows: BulkWindows, setup: Setup) -> Values:
 def _rules(window: Window, setup: Setup) -> Iterator[tuple[Finding | None, Values]]:
     """Findings with their conditions. The first that applies is the verdict."""
     throttling, stalled = window.get("heat.throttling"), window.throughout(FAN_STALLED)
-    if not any(setup.tachometers.values()):  # it may have no wire, and matters only on a hot board
-        stalled = stalled & ((throttling > 0) | (window.get("heat.headroom_c") <= NEEDS_FAN_HEADROOM_C))
     yield THROTTLING_WITHOUT_FAN, (throttling > 0) & stalled
     yield STALLED_FAN, stalled
     yield THROTTLING, throttling > 0

@@ -130,7 +130,7 @@ CATALOGUE = (
     Metric("heat.hottest_c", u.CELSIUS, "Hottest sensor", "Temperature of the hottest on-chip zone", derived=True),
     Metric("heat.headroom_c", u.CELSIUS, "Thermal headroom", "Least distance of an on-chip zone below its throttle point", "thermal_headroom_celsius", derived=True),
     Metric("heat.throttling", u.FLAG, "Thermal throttling", "1 while a cooling device holds a clock down", "thermal_throttling"),
-    Metric("heat.fan_stalled", u.FLAG, "Fan stalled", "1 while a fan is driven and reads no speed, also as it spins up or if it has no speed wire", "fan_stalled", derived=True, detail=True),
+    Metric("heat.fan_stalled", u.FLAG, "Fan stalled", "1 while a fan is driven and reads no speed, also as it spins up; one that has never turned counts only on a hot board", "fan_stalled", derived=True, detail=True),
     Metric("temp.{zone}_c", u.CELSIUS, "{} temperature", "Temperature of one thermal zone", "temperature_celsius"),
     Metric("drive.{drive}.temp_c", u.CELSIUS, "{} temperature", "Composite temperature of one NVMe drive, read every 30 s", "drive_temperature_celsius"),
     Metric("cooling.{device}.state", u.COUNT, "{} cooling", "Step of one cooling device; 0 is inactive", "cooling_state"),

@@ -42,11 +42,6 @@ class Source(ABC, Generic[Item]):
         return self.kind == "board"
 
     @property
-    def notes(self) -> list[str]:
-        """Sentences on what could not be read, or had to be assumed."""
-        return []
-
-    @property
     def slack_s(self) -> float:
         """How much longer than `silence_limit_s` it may be quiet, as over a slow link."""
         return 0.0

@@ -82,8 +82,9 @@ def test_work_may_start_late_but_power_may_not():
     assert outcome("energy_j>1k", late) == "unchecked"
 
 
-def test_a_fan_that_never_turned_fails_if_it_was_driven():
-    assert outcome("events.fan_stalled>0", analysed([{"duty": 90, "rpm": 0}] * 9)) == "fails"
+def test_a_fan_that_never_turned_may_have_no_wire_and_fails_only_on_a_hot_board():
+    assert outcome("events.fan_stalled>0", analysed([{"duty": 90, "rpm": 0}] * 9)) == "unchecked"
+    assert outcome("events.fan_stalled>0", analysed([{"duty": 90, "rpm": 0, "temp": 95}] * 9)) == "fails"
     assert outcome("events.fan_stalled>0", analysed([{"duty": 0, "rpm": 0}] * 9)) == "passes"
 
 

@@ -160,13 +160,14 @@ def test_a_fan_has_stalled_only_if_it_should_turn(rows, stalls):
     assert ("Fan stalled" in [verdict.title for verdict in summary.verdicts]) == bool(stalls)
 
 
-@pytest.mark.parametrize(("celsius", "is_the_verdict"), [(50, False), (95, True)])
-def test_a_fan_that_never_turned_is_an_event_and_the_verdict_of_a_hot_board(celsius, is_the_verdict):
-    summary = summarise(analysed([row | {"temp": celsius} for row in fan((100, 0, 30))]))
-    [event] = summary.events
+def test_a_fan_that_never_turned_is_named_only_on_a_hot_board():
+    cool, hot = (summarise(analysed([row | {"temp": c} for row in fan((100, 0, 30))])) for c in (50, 95))
+    assert not cool.events
+    assert "Fan stalled" not in [verdict.title for verdict in cool.verdicts]
+    [event] = hot.events
     assert (event.kind, event.time_s, event.end_s) == ("fan_stalled", 0, 29)
-    assert event.text == f"Fan stalled, absent or unwired, up to {celsius}.0°C"
-    assert ("Fan stalled" in [verdict.title for verdict in summary.verdicts]) == is_the_verdict
+    assert event.text == "Fan stalled, absent or unwired, up to 95.0°C"
+    assert "Fan stalled" in [verdict.title for verdict in hot.verdicts]
 
 
 def test_a_live_board_proves_its_tachometer_as_it_goes():
