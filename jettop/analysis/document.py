@@ -1,17 +1,21 @@
 """A summary as a JSON object. Scripts rely on its keys, and tables and gates read nothing else."""
 
+from __future__ import annotations
+
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from jettop.analysis.phases import entries
-from jettop.analysis.summary import Summary
+if TYPE_CHECKING:  # it loads NumPy, which a gate must not do while a command runs
+    from jettop.analysis.summary import Summary
 
 Document = dict[str, Any]
 
 
 def document(summary: Summary) -> Document:
+    from jettop.analysis.phases import entries
+
     setup, energy = summary.setup, summary.energy
     made: dict[str, Any] = {
         "name": summary.name,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import resource
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +10,6 @@ from typing import TYPE_CHECKING
 import click
 
 from jettop.cli import options
-from jettop.cli.progress import note
 from jettop.model.errors import NoBoardError
 from jettop.runtime.session import FOLLOWED_HISTORY, Session
 from jettop.sources.demo.scenarios import SCENARIOS
@@ -32,6 +32,8 @@ def watch_here(source: SourceOptions, appearance: Appearance) -> None:
         if source.root is not None or set(source.servers) - {"none"}:
             raise
         opened, message = open_source(replace(source, demo="vision")), _NO_JETSON
+    if opened.kind == "capture" and source.interval_s:
+        raise click.UsageError(f"--interval needs a live board, and {opened.name} is a capture of one moment")
     show(Session(opened, source.overrides), appearance, message=message)
 
 
@@ -64,14 +66,21 @@ def replay_command(
 
     FILE may be compressed, or - for standard input. A recorder's numbered files are one log.
     """
-    whole = "--marks" if marks else "--mark-lines" if source.mark_lines is not None else None
-    if follow and (benchmark or whole):
-        raise click.UsageError(f"{whole or '--workload'} needs a finished log, so it cannot go with --follow")
+    marked = "--marks" if marks else "--mark-lines" if source.mark_lines is not None else None
+    if follow and (benchmark or marked):
+        raise click.UsageError(
+            f"{marked or '--workload'} needs a finished log, so it cannot go with --follow"
+        )
+    if follow and loop:
+        raise click.UsageError("--loop starts again at the end, and with --follow a log has none; use one")
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+        # If its OpenBLAS finds no room, it ends the process. That must be before we take the terminal.
+        import numpy  # noqa: F401
     log = open_log(replace(source, file=files, follow=follow), live=True)
-    if whole:
+    if marked:
         from jettop.runtime.marked_session import MarkedSession
 
-        session: Session = MarkedSession(log, source, marks, note)
+        session: Session = MarkedSession(log, source, marks)
     else:
         session = Session(log, source.overrides, history=FOLLOWED_HISTORY if follow else None)
     show(session, appearance, speed=speed, loop=loop, follow=follow, benchmark=benchmark)

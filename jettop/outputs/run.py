@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from jettop.analysis.document import document
+from jettop.analysis.document import Document, document
 from jettop.analysis.summary import Summary
 from jettop.model.metrics import PEAKS, describe
 from jettop.model.units import MEBIBYTES
-from jettop.outputs.json_text import indented
+from jettop.outputs.summary import markdown
 from jettop.outputs.summary.text import render
 from jettop.outputs.summary.wording import Sentence
 
@@ -24,17 +24,20 @@ class RunReport:
     returncode: int  # the negative of a signal that ended it
 
 
-def to_json(report: RunReport) -> bytes:
-    made = document(report.summary) | {
+def to_document(report: RunReport) -> Document:
+    return document(report.summary) | {
         "command": report.command,
         "exit_code": report.returncode if report.returncode >= 0 else None,
         "signal": -report.returncode if report.returncode < 0 else None,
     }
-    return indented(made)
 
 
 def to_text(report: RunReport) -> Text:
     return Text("\n") + render(report.summary, table=False, more=list(_lines(report)))
+
+
+def to_markdown(report: RunReport) -> str:
+    return markdown.render(report.summary, more=list(_lines(report)))
 
 
 def _lines(report: RunReport) -> Iterator[Sentence]:

@@ -131,7 +131,8 @@ def _load(
     if benchmark:
         from jettop.workloads.alignment import attach
 
-        attach(timeline, benchmark, overrides.precision)
+        with _naming(source.name):
+            attach(timeline, benchmark, overrides.precision)
     return Log(source.name, Analyst.of(timeline, overrides), source.ends_early, tuple(source.notes))
 
 

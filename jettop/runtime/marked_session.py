@@ -1,6 +1,5 @@
 """A replay whose phases come from `--marks` or `--mark-lines`."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from jettop.analysis.marks import state
@@ -14,11 +13,9 @@ from jettop.sources.opening import SourceOptions
 class MarkedSession(Session):
     """It loads the whole log before it starts, since marks are placed by all of its stamps."""
 
-    def __init__(
-        self, log: LogSource, options: SourceOptions, marks: Path | None, note: Callable[[str], None]
-    ) -> None:
+    def __init__(self, log: LogSource, options: SourceOptions, marks: Path | None) -> None:
         super().__init__(log, options.overrides)
-        self._log, self._table, self._note = log, marks_table(marks, options.mark_lines), note
+        self._log, self._table = log, marks_table(marks, options.mark_lines)
 
     async def start(self) -> None:
         await super().start()
@@ -27,5 +24,4 @@ class MarkedSession(Session):
         if marks := marks_of(self.timeline, self._log.line_marks, self._table, self._log.name):
             state(self.timeline, marks)
             self._start_over()
-            for sentence in marks.notes:
-                self._note(sentence)
+            self._log.mark_notes = marks.notes

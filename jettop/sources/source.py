@@ -46,6 +46,11 @@ class Source(ABC, Generic[Item]):
         """How much longer than `silence_limit_s` it may be quiet, as over a slow link."""
         return 0.0
 
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on what could not be read, had to be assumed, or was not needed."""
+        return []
+
     def host(self) -> "Host | None":
         """A new reader of the processes and disks of the machine that is on show, where there is one."""
         from jettop.sources.host import ThisHost

@@ -171,6 +171,17 @@ def test_each_run_takes_its_own_values(marked, tmp_path):
     assert found == [(4, pytest.approx(104)), (10, 90)]
 
 
+def test_phases_follow_a_table_of_runs_and_stay_text_in_markdown(marked, tmp_path):
+    (marks := tmp_path / "marks.csv").write_text("a|*b*,5,14\n")
+    other = write_log(tmp_path / "b.log", [{"watts": 10}] * 20)
+    text = words(command("summary", marked, other, "--marks", marks))
+    assert re.search(r"a.log Phase .* a\|\*b\* 9 s 54.0 J .*b.log Phase .* 9 s 90.0 J", text)
+    for logs in [other], [marked, other]:
+        assert r"| a\|\*b\* | 9 s | 90.0 J |" in command(
+            "summary", *logs, "--marks", marks, "--format", "markdown"
+        )
+
+
 def test_export_and_html_show_the_phases_and_keep_names_as_text(marked, tmp_path):
     (marks := tmp_path / "marks.csv").write_text("=<b>x</b>,2,20\ninner,10,11\n")
     command("export", marked, "--marks", marks, "-o", tmp_path / "a.csv")
@@ -186,7 +197,7 @@ def test_export_and_html_show_the_phases_and_keep_names_as_text(marked, tmp_path
 
 async def test_a_replay_has_the_phases_as_facts_and_events(marked):
     options = SourceOptions(file=str(marked), mark_lines=LINES)
-    session = MarkedSession(open_log(options, live=True), options, None, print)
+    session = MarkedSession(open_log(options, live=True), options, None)
     await session.start()
     assert [(e.time_s, e.text) for e in session.event_log.events] == [
         (5, "Phase: warm"),

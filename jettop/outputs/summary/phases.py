@@ -120,6 +120,13 @@ def text(summary: Summary) -> Iterator[Text]:
     yield from (Text(line, "dim") for line in wrap(remark, WIDTH))
 
 
+def markdown(summary: Summary) -> str:
+    if not summary.phases:
+        return ""
+    grid, remark = table(summary)
+    return grid.markdown() + (remark and f"\n{remark}\n")
+
+
 def _cut(name: str, room: int) -> str:
     name = printable(name)
     return name if cell_len(name) <= room else set_cell_size(name, room - 1) + "…"

@@ -1,7 +1,6 @@
 """A summary as text that fits 80 columns, wherever it is printed or pasted."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from textwrap import wrap
 
@@ -10,49 +9,39 @@ from rich.text import Text
 from jettop.analysis.summary import Statistics, Summary
 from jettop.model.units import printable
 from jettop.outputs.console import WIDTH
-from jettop.outputs.summary import comparison, phases, statistics, wording
+from jettop.outputs.summary import phases, statistics, wording
 from jettop.outputs.summary.wording import Bar, Sentence
 
 _MARGIN = 10
 _BAR = 24
-_EVENTS_SHOWN = 12
-_FILES_ABREAST = 2  # beside the first
 # The space between a figure and its sign or unit.
-_UNBREAKABLE = re.compile(r"(?<=[≤≥]) |(?<=\d) (?=[A-Z°]|[mµn]?[sJ]\b|min\b)")
+_UNBREAKABLE = re.compile(r"(?<=[≤≥]) |(?<=\d) (?=[A-Z°]|[mµn]?[sJ]\b|min\b)|(?<=\d min) (?=\d)")
 _ALARM = "bold yellow"
 
 
 def render(summary: Summary, *, table: bool = True, more: Sequence[Sentence] = ()) -> Text:
-    """Without the `table`, only the head: device, time, energy, ladder, verdicts and events.
+    """The answer comes first: the work, the verdict and its advice, energy and events.
 
-    `more` are the caller's own lines, to follow the energy and the workload.
+    `more` are the caller's own lines, to follow the energy.
     """
-    blocks = [
-        _head(summary, more=more),
-        phases.text(summary),
-        _compute(summary),
-        _verdicts(summary),
-        _events(summary),
+    sentences = [
+        *_name(summary),
+        *_lines(wording.answer(summary, more)),
+        *_events(summary),
+        *_lines(wording.background(summary)),
+        *_compute(summary),
     ]
-    if table:
-        blocks += [_statistics(summary), _lines(statistics.folded(summary))]
-    return _joined(blocks)
+    return _joined([sentences, phases.text(summary), _statistics(summary) if table else ()])
 
 
-def render_side_by_side(summaries: Sequence[Summary]) -> Text:
-    heads = [
-        _head(each, f"{comparison.letter(place)}  ", more=wording.gauged_for(each))
-        for place, each in enumerate(summaries)
-    ]
-    sections = comparison.sections(summaries)
-    groups = [
-        [0, *range(first, min(first + _FILES_ABREAST, len(summaries)))]
-        for first in range(1, len(summaries), _FILES_ABREAST)
-    ]
-    heads = [
-        block for head, each in zip(heads, summaries, strict=True) for block in (head, phases.text(each))
-    ]
-    return _joined([*heads, *(_compared(sections, places) for places in groups)])
+def render_phases(summary: Summary) -> Text:
+    """What a table of runs has no room for: one run's energy above idle, and its phases."""
+    return _joined([[*_name(summary), *_lines(wording.idle(summary)), *phases.text(summary)]])
+
+
+def wrapped(lines: Iterable[Sentence], width: int) -> list[Text]:
+    """Each under its label, in the margin."""
+    return list(_lines(lines, width))
 
 
 def _joined(blocks: Iterable[Iterable[Text]]) -> Text:
@@ -62,78 +51,43 @@ def _joined(blocks: Iterable[Iterable[Text]]) -> Text:
     return Text("\n\n").join(Text("\n").join(block) for block in made if block)
 
 
-def _lines(lines: Iterable[Sentence]) -> Iterator[Text]:
+def _lines(lines: Iterable[Sentence], width: int = WIDTH) -> Iterator[Text]:
     for label, text, alarm in lines:
         glued = _UNBREAKABLE.sub("\0", text)
-        for place, part in enumerate(wrap(glued, WIDTH - _MARGIN, break_on_hyphens=False)):
+        for place, part in enumerate(wrap(glued, max(width - _MARGIN, _MARGIN), break_on_hyphens=False)):
             margin = f"{'' if place else label:<{_MARGIN - 1}} "
             yield Text.assemble((margin, "bold"), part.replace("\0", " "), style=_ALARM if alarm else "")
 
 
-def _head(summary: Summary, prefix: str = "", *, more: Sequence[Sentence] = ()) -> Iterator[Text]:
+def _name(summary: Summary) -> Iterator[Text]:
     if summary.name:
-        yield Text(prefix + printable(summary.name), "bold cyan")
-    yield from _lines(wording.overview(summary, more))
+        yield Text(printable(summary.name), "bold cyan")
 
 
 def _compute(summary: Summary) -> Iterator[Text]:
     yield from _lines(wording.gauged_for(summary))
-    yield from (_bar(bar, "green") for bar in wording.ladder(summary))
+    yield from map(_bar, wording.ladder(summary))
     yield from _lines([Sentence("", wording.caveats(summary))])
 
 
-def _verdicts(summary: Summary) -> Iterator[Text]:
-    yield from _lines([Sentence("Verdict", wording.verdicts_heading(summary))])
-    for bar, verdict in zip(wording.verdicts(summary), summary.verdicts, strict=True):
-        yield _bar(bar, "yellow" if verdict.alarm else "blue")
-    yield from _lines(wording.advice(summary))
-
-
-def _bar(bar: Bar, colour: str) -> Text:
+def _bar(bar: Bar) -> Text:
     filled = min(_BAR, round(bar.share * _BAR))
     figures = f"  {bar.label:<32}{bar.value:>14}{wording.share_text(bar):>7} "
-    return Text.assemble(figures, ("█" * filled, colour), ("·" * (_BAR - filled), "dim"))
+    return Text.assemble(figures, ("█" * filled, "green"), ("·" * (_BAR - filled), "dim"))
 
 
 def _events(summary: Summary) -> Iterator[Text]:
-    """Where there are many, the first of each kind and alarms come before the rest."""
-    events, seen = summary.events, Counter[str]()
-    turns = []
-    for event in events:
-        seen[event.kind] += 1
-        turns.append((seen[event.kind], not event.alarm))
-    shown = sorted(sorted(range(len(events)), key=turns.__getitem__)[:_EVENTS_SHOWN])
-    tally = ", ".join(f"{count} {kind.replace('_', ' ')}" for kind, count in seen.most_common())
-    cut = f"{len(shown)} shown of {tally}; --json has all"
-    yield from _lines([Sentence("Events", cut if len(shown) < len(events) else str(len(events) or "none"))])
-    lines = map(wording.events(summary).__getitem__, shown)
+    heading, *lines = wording.chief_events(summary)
+    yield from _lines([heading])
     yield from _lines(line._replace(label=f"{line.label:>{_MARGIN - 2}}") for line in lines)
 
 
 def _statistics(summary: Summary) -> Iterator[Text]:
+    if not (rows := statistics.key_rows(summary)):
+        return
     columns = slice(1 if summary.samples == 1 else None)
     headings = ("value",) if summary.samples == 1 else Statistics._fields
-    yield Text(f"{'':<26}" + "".join(f"{heading:>9}" for heading in headings), "bold")
-    for label, cells, unit in statistics.rows(summary):
+    scope = "Over the whole time" if summary.workload else ""  # and not only the workload's, as above
+    yield Text(f"{scope:<26}" + "".join(f"{heading:>9}" for heading in headings), "bold")
+    for label, cells, unit in rows:
         yield Text.assemble(f"{label:<26}", *(f" {cell:>8}" for cell in cells[columns]), (f" {unit}", "dim"))
-
-
-def _compared(sections: dict[str, list[comparison.ComparedRow]], places: list[int]) -> Iterator[Text]:
-    rows = [row for rows in sections.values() for row in rows]
-    widths = [max(len(row.cells[place].value) for row in rows) + 2 for place in places]
-    changes = [max(len(row.cells[place].difference) for row in rows) for place in places]
-    room = min(33, WIDTH - sum(widths) - sum(change + 1 for change in changes if change))
-
-    def line(label: str, cells: Iterable[comparison.Cell], style: str = "") -> Text:
-        text = Text(label, style)
-        text.truncate(room, overflow="ellipsis", pad=True)
-        for cell, width, change in zip(cells, widths, changes, strict=True):
-            text.append(f"{cell.value:>{width}}")
-            text.append(f" {cell.difference:>{change}}" if change else "", "cyan")
-        return text
-
-    for number, (title, section) in enumerate(sections.items()):
-        if number:
-            yield Text()
-        yield line(title, (comparison.Cell(comparison.letter(place)) for place in places), "bold")
-        yield from (line(f"  {row.label}", (row.cells[place] for place in places)) for row in section)
