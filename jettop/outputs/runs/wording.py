@@ -9,6 +9,7 @@ from jettop.model.work import listed
 from jettop.outputs.runs.columns import BEST, SETTINGS, unit_of
 from jettop.outputs.summary.wording import Sentence
 from jettop.outputs.wording import skipped_words
+from jettop.specs.catalogue import all_devices
 
 
 def title(table: Comparison) -> str:
@@ -17,8 +18,17 @@ def title(table: Comparison) -> str:
     for key, word in (("device", "on"), ("power_mode", "in mode")):
         values = {getattr(row.settings, key) for row in table.rows if row.runs[0].samples}
         if len(values) == 1 and (value := values.pop()):
-            text += f" {word} {value}"
+            text += f" {word} {_device_name(value) if key == 'device' else value}"
     return printable(text)
+
+
+def _device_name(setting: str) -> str:
+    """One that the catalogue lacks, as in a report from another machine, keeps its id."""
+    its_id = setting.removesuffix("?")
+    return (
+        next((device.name for device in all_devices() if device.id == its_id), its_id)
+        + setting[len(its_id) :]
+    )
 
 
 def simulated(table: Comparison) -> list[Sentence]:
