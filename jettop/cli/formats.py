@@ -1,4 +1,4 @@
-"""How `jettop summary` prints its runs."""
+"""How `jettop summary` prints its runs, and how it and `jettop run` print a gate's findings."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from jettop.outputs.json_text import print_json
 
 if TYPE_CHECKING:
     from jettop.analysis.comparison import Comparison
+    from jettop.analysis.gate import Outcome
     from jettop.runtime.runs import Summarised
 
 _PIPED_WIDTH = 120
@@ -44,12 +45,12 @@ def show(results: Sequence[Summarised], form: str) -> None:
     if form == "csv":
         from jettop.outputs.runs.spreadsheet import as_csv
 
-        _write(as_csv(_table(results)))
+        write(as_csv(_table(results)))
     elif form == "markdown":
         from jettop.outputs.runs.text import as_markdown
         from jettop.outputs.summary import markdown
 
-        _write(markdown.render(alone) if alone else as_markdown(_table(results)))
+        write(markdown.render(alone) if alone else as_markdown(_table(results)))
     else:
         from jettop.outputs.console import console
         from jettop.outputs.summary.text import render
@@ -61,6 +62,17 @@ def show(results: Sequence[Summarised], form: str) -> None:
 
             width = shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns
             console().print(as_text(_table(results), width), soft_wrap=True)
+
+
+def show_gate(outcome: Outcome, form: str, *, stderr: bool) -> None:
+    """As text, conditions with no baseline need no table: those that fail are named in the error."""
+    from jettop.outputs.console import console
+    from jettop.outputs.gate import as_markdown_section, as_text
+
+    if form == "markdown" and outcome.runs:
+        write(f"\n{as_markdown_section(outcome)}\n", stderr=stderr)
+    elif outcome.baseline:
+        console(stderr=stderr).print(as_text(outcome), soft_wrap=True)
 
 
 def page(results: Sequence[Summarised]) -> bytes:
@@ -77,7 +89,8 @@ def _table(results: Sequence[Summarised]) -> Comparison:
     return compare((each.name, each.document) for each in results)
 
 
-def _write(text: str) -> None:
+def write(text: str, *, stderr: bool = False) -> None:
     """These are for files, so they are UTF-8 whatever the locale."""
-    sys.stdout.buffer.write(text.encode(errors="replace"))
-    sys.stdout.flush()
+    stream = sys.stderr if stderr else sys.stdout
+    stream.buffer.write(text.encode(errors="replace"))
+    stream.flush()

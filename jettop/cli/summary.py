@@ -18,7 +18,7 @@ from jettop.sources.opening import SourceOptions
 from jettop.specs.overrides import choose
 
 if TYPE_CHECKING:
-    from jettop.analysis.fail_if import Gate
+    from jettop.analysis.gate import Gate
     from jettop.runtime.runs import Given
 
 
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     "jettop summary runs/* --html report.html",
     "jettop summary run.log --from 14:02 --to -30s --json",
     "jettop summary soak.log --fail-if 'temp.gpu_c.max>85'",
+    "jettop summary now.json --baseline main.json --fail-if 'workload.items_per_s<-5%'",
     "jettop summary run.log --workload trtexec.txt --ops-per-item 8.18G",
 )
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=options.LOG_FILE)
@@ -89,13 +90,15 @@ def summary_command(
             page.write(formats.page(results))
     for fault in unreadable:
         note(f"left out: {fault}")
+    outcome = gate.check([(each.name, each.document) for each in results], unreadable)
     try:
         if html != STANDARD_OUTPUT:
             if html:
                 note(f"wrote {html}")
             formats.show(results, form)
+        formats.show_gate(outcome, form, stderr=form in ("json", "csv") or html == STANDARD_OUTPUT)
     finally:  # a reader that closes the pipe early must not turn a failure into a pass
-        gate.enforce([each.summary for each in results if each.summary])
+        outcome.enforce()
     if unreadable:
         raise JettopError(f"{counted(len(unreadable), 'run')} could not be read")
 

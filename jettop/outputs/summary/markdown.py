@@ -1,6 +1,6 @@
 """A summary as Markdown, from the same sentences as its text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from jettop.analysis.summary import Statistics, Summary
 from jettop.outputs.grid import Grid, as_markdown
@@ -8,10 +8,10 @@ from jettop.outputs.summary import statistics, wording
 from jettop.outputs.summary.wording import Sentence
 
 
-def render(summary: Summary) -> str:
+def render(summary: Summary, more: Sequence[Sentence] = ()) -> str:
     count, *events = wording.chief_events(summary)
     lines = [
-        *wording.answer(summary),
+        *wording.answer(summary, more),
         count,
         *(Sentence("", f"{offset} {text}") for offset, text, _ in events),
         *wording.background(summary),
