@@ -1,16 +1,21 @@
 """A summary as a JSON object. Scripts rely on its keys, and tables and gates read nothing else."""
 
+from __future__ import annotations
+
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from jettop.analysis.summary import Summary
+if TYPE_CHECKING:  # it loads NumPy, which a gate must not do while a command runs
+    from jettop.analysis.summary import Summary
 
 Document = dict[str, Any]
 
 
 def document(summary: Summary) -> Document:
+    from jettop.analysis.phases import entries
+
     setup, energy = summary.setup, summary.energy
     made: dict[str, Any] = {
         "name": summary.name,
@@ -39,6 +44,9 @@ def document(summary: Summary) -> Document:
             "covered_s": energy.seconds,
             "mean_w": energy.mean_w,
         },
+        "idle_w": summary.idle_w,
+        "energy_above_idle_j": summary.above_idle_j,
+        "energy_above_idle_per_item_j": summary.above_idle_per_item_j,
         "ladder": summary.gauge.rungs,
         "bandwidth": summary.gauge.bandwidth and summary.gauge.bandwidth._asdict(),
         "binding_roof": summary.gauge.binding_roof,
@@ -59,4 +67,5 @@ def document(summary: Summary) -> Document:
     if len(summary.workloads) > 1:
         made["workloads"] = msgspec.to_builtins(summary.workloads)
     plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(made))  # as a script would read it
+    plain["phases"] = entries(summary.phases, summary.workload, summary.idle_w) if summary.phases else []
     return plain

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import resource
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -10,7 +12,7 @@ import click
 from jettop.cli import options
 from jettop.model.errors import NoBoardError
 from jettop.runtime.session import FOLLOWED_HISTORY, Session
-from jettop.sources.opening import SourceOptions, open_board, open_source
+from jettop.sources.opening import SourceOptions, open_board, open_log, open_source
 from jettop.ui import terminal
 from jettop.ui.launch import Appearance, show, show_fleet
 
@@ -29,6 +31,8 @@ def watch_here(source: SourceOptions, appearance: Appearance) -> None:
         if source.root is not None or set(source.servers) - {"none"}:
             raise
         opened, message = open_source(replace(source, demo="vision")), _NO_JETSON
+    if opened.kind == "capture" and source.interval_s:
+        raise click.UsageError(f"--interval needs a live board, and {opened.name} is a capture of one moment")
     show(Session(opened, source.overrides), appearance, message=message)
 
 
@@ -41,6 +45,7 @@ def watch_here(source: SourceOptions, appearance: Appearance) -> None:
 @click.option("--speed", type=options.COUNT, default="1", help="Times as fast as it was recorded.")
 @click.option("--loop", is_flag=True, help="Start again at the end.")
 @click.option("--follow", is_flag=True, help="Start at the end, and keep up as the log grows.")
+@options.phases
 @options.interval
 @options.overrides
 @options.benchmark
@@ -51,6 +56,7 @@ def replay_command(
     speed: float,
     loop: bool,
     follow: bool,
+    marks: Path | None,
     benchmark: Benchmark | None,
     appearance: Appearance,
     source: SourceOptions,
@@ -59,10 +65,23 @@ def replay_command(
 
     FILE may be compressed, or - for standard input. A recorder's numbered files are one log.
     """
-    if follow and benchmark:
-        raise click.UsageError("--workload needs a finished log, so it cannot go with --follow")
-    log = open_source(replace(source, file=files, follow=follow))
-    session = Session(log, source.overrides, history=FOLLOWED_HISTORY if follow else None)
+    marked = "--marks" if marks else "--mark-lines" if source.mark_lines is not None else None
+    if follow and (benchmark or marked):
+        raise click.UsageError(
+            f"{marked or '--workload'} needs a finished log, so it cannot go with --follow"
+        )
+    if follow and loop:
+        raise click.UsageError("--loop starts again at the end, and with --follow a log has none; use one")
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+        # If its OpenBLAS finds no room, it ends the process. That must be before we take the terminal.
+        import numpy  # noqa: F401
+    log = open_log(replace(source, file=files, follow=follow), live=True)
+    if marked:
+        from jettop.runtime.marked_session import MarkedSession
+
+        session: Session = MarkedSession(log, source, marks)
+    else:
+        session = Session(log, source.overrides, history=FOLLOWED_HISTORY if follow else None)
     show(session, appearance, speed=speed, loop=loop, follow=follow, benchmark=benchmark)
 
 

@@ -15,7 +15,9 @@ from jettop.sources.logs.readers import Reader, Tegrastats, reader_for
 from jettop.sources.logs.rotated import count_missing
 from jettop.sources.source import Item, Source, UnreadableLogError
 from jettop.sources.tegrastats.clock import DEFAULT_PERIOD_S
+from jettop.sources.tegrastats.marks import LineMarks
 
+_OWN_TIMES = "--interval is not used, since this log has times of its own."
 _MOST_SINGLE_SAMPLES = 32
 _LONG_BACKLOG_BYTES = 2**20  # takes longer to parse row by row than NumPy takes to import
 
@@ -27,6 +29,9 @@ class _TextSource(Source[Item]):
     after the first rows. A log that is followed has no end, and so its caller must drop old rows.
     """
 
+    line_marks: LineMarks | None = None
+    mark_notes: Sequence[str] = ()  # from whoever places marks in its rows
+
     def __init__(
         self, fd: int, paths: Sequence[str], interval_s: float | None, *, live: bool, follow: bool
     ) -> None:
@@ -36,7 +41,7 @@ class _TextSource(Source[Item]):
         self._limits = Limits(endless=follow)
         self._live = live
         self._given_interval_s = interval_s
-        self._reader: Reader = Tegrastats(interval_s)
+        self._reader: Reader = Tegrastats(interval_s, self.line_marks)
         self._gave_rows = False
         self.progress = self._files.progress
 
@@ -47,9 +52,10 @@ class _TextSource(Source[Item]):
 
     @property
     def notes(self) -> list[str]:
-        """Sentences on what could not be read, or had to be assumed."""
         missing = f"The log lacks {counted(self._missing_files, 'numbered file')} between its first and last."
-        return [*self._reader.notes, *[missing] * bool(self._missing_files)]
+        is_unused = bool(self._given_interval_s) and not self._reader.needs_interval
+        own = [*[missing] * bool(self._missing_files), *[_OWN_TIMES] * is_unused]
+        return [*self._reader.notes, *own, *self.mark_notes]
 
     def blocks(self) -> Generator[Timeline, None, None]:
         try:
@@ -71,7 +77,10 @@ class _TextSource(Source[Item]):
                 if not self._has_samples:
                     self._reader = reader_for(lines, self._reader, self.name, self._given_interval_s)
                 is_behind = self._gave_rows and backlog_bytes > _LONG_BACKLOG_BYTES
-                yield self._reader.read(lines, bulk=is_behind or not self._live)
+                began_s = time.thread_time()
+                block = self._reader.read(lines, bulk=is_behind or not self._live)
+                self._limits.count_cpu(time.thread_time() - began_s, self._files.stored_bytes_read)
+                yield block
             elif self._reader.holds_rows:
                 paused_at, before = time.monotonic(), paused_at
                 yield self._reader.flush(paused_at - before)
@@ -107,8 +116,24 @@ class _TextSource(Source[Item]):
 class LogSource(_TextSource[Timeline]):
     """A log of any kind, as blocks of rows. Several paths are a recorder's files, in order."""
 
-    def __init__(self, paths: Sequence[str], interval_s: float | None, *, live: bool, follow: bool) -> None:
+    def __init__(
+        self,
+        paths: Sequence[str],
+        interval_s: float | None,
+        *,
+        live: bool,
+        follow: bool,
+        mark_lines: str | None = None,
+    ) -> None:
+        self.line_marks = None if mark_lines is None else LineMarks(mark_lines)
+        self._paths = paths if paths[0] == "-" else list(map(os.path.abspath, paths))
         super().__init__(open_file(paths[0]), paths, interval_s, live=live, follow=follow)
+
+    def again(self, mark_lines: str) -> "LogSource":
+        """The same log from its start, to search the lines that were passed over."""
+        if not os.path.isfile(self._paths[0]):
+            raise JettopError(f"{self.name} cannot be read again to find its marks; save it as a file")
+        return LogSource(self._paths, self._given_interval_s, live=False, follow=False, mark_lines=mark_lines)
 
     def produce(self) -> Generator[Timeline, None, None]:
         return self.blocks()

@@ -23,6 +23,7 @@ from jettop.sources.tegrastats.grammar import (
     may_hold_samples,
     parse_each,
 )
+from jettop.sources.tegrastats.marks import LineMarks
 from jettop.sources.tegrastats.overlaps import Overlaps
 from jettop.sources.tegrastats.stamps import EARLIEST_DATED, NO_ZONE
 
@@ -41,8 +42,8 @@ _LEAST_BULK_BYTES = 2**15  # less is parsed faster row by row
 class TegrastatsReader:
     """Turns lines into timed rows. It holds rows back until it has seen what follows, or until `flush`."""
 
-    def __init__(self, interval_s: float | None = None) -> None:
-        self._interval_s = interval_s
+    def __init__(self, interval_s: float | None = None, marks: LineMarks | None = None) -> None:
+        self._interval_s, self._marks, self.needs_interval = interval_s, marks, False
         self._chooser = StampChooser(interval_s)
         self._overlaps = Overlaps()
         self._clock = RowClock(interval_s)
@@ -64,6 +65,8 @@ class TegrastatsReader:
     def read(self, lines: bytes, *, bulk: bool = False) -> Timeline:
         """Takes whole lines; only the last of a log may lack its newline. `bulk` allows the use of NumPy."""
         parsed = _parse(self._whole(clean(lines)), bulk)
+        if self._marks:
+            self._marks.search(parsed)
         self._rows_seen += len(parsed)
         self._parsed.extend(parsed)
         check_columns(self._parsed.readings.columns)
@@ -94,8 +97,9 @@ class TegrastatsReader:
         parsed, rows = self._parsed, self._parsed.head(count + _LOOKAHEAD)
         rows.dates = {row: date for row, date in parsed.dates.items() if row <= seen}
         self._chooser.choose(rows, count, arrival_s)
-        marks = rows.average_mw if any(rows.average_mw) else parsed.readings.columns.get("ram.used_mib")
-        order = self._overlaps.order(rows.stamps, count, len(self._waiting), marks, rows.at_average)
+        ram = parsed.readings.columns.get("ram.used_mib")
+        marks = rows.average_mw if any(rows.average_mw) else ram
+        order = self._overlaps.order(rows.stamps, count, len(self._waiting), marks, rows.at_average, ram)
         self._parsed = parsed.split(count)
         parsed.stamps, parsed.zones, parsed.assumed = (
             rows.stamps[:count],
@@ -149,6 +153,8 @@ class TegrastatsReader:
         for row in sorted({*times.breaks, *restarts}):
             block.breaks[row] = "new_run" if row in restarts else times.breaks[row]
         block.fact_changes = list(self._fact_changes(waiting, times, live))
+        if self._marks:
+            self._marks.place(block)
         return block
 
     def _fact_changes(self, waiting: UntimedRows, times: RowTimes, live: bool) -> Iterator[tuple[int, Facts]]:
@@ -162,7 +168,9 @@ class TegrastatsReader:
                 zone = NO_ZONE
             elif live and isnan(waiting.stamps[row]):
                 zone = time.localtime().tm_gmtoff
-            assumed = (unstamped or waiting.assumed[row] > 0) and self._interval_s is None
+            untimed = unstamped or waiting.assumed[row] > 0
+            self.needs_interval |= untimed
+            assumed = untimed and self._interval_s is None
             facts = _facts(waiting.dialects[row], zone, unstamped, assumed, notes)
             if facts != latest:
                 yield row, (latest := facts)
@@ -174,12 +182,18 @@ def _parse(lines: bytes, bulk: bool) -> UntimedRows:
         nothing.fill({}, skipped_lines=sum(map(bool, map(bytes.strip, lines.strip().split(b"\n")))))
         if date := next(filter(None, map(date_of, reversed(lines[-_HEADER_BYTES:].split(b"\n")))), None):
             nothing.dates[0] = date
+        nothing.other_lines = _each_line(lines)
         return nothing
     if not bulk or len(lines) < _LEAST_BULK_BYTES:
         return parse_each(lines)
     from jettop.sources.tegrastats.bulk import parse_all
 
     return parse_all(lines)
+
+
+def _each_line(lines: bytes) -> Iterator[tuple[int, bytes]]:
+    """A generator, so that text which nobody searches is never split."""
+    yield from ((0, line) for line in lines.split(b"\n") if line.strip())
 
 
 @lru_cache

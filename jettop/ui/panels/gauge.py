@@ -18,6 +18,7 @@ from jettop.ui.view_state import ViewState
 _ROWS_TO_STACK = 11  # the large figure above the ladder, and not beside it
 _FIGURE_WIDTH = 16
 _UNIT_WIDTH = 10
+_LONGEST_PHASE = 24  # leaves room for the precision
 _KEY_WIDTH = 16
 _LEAST_FRACTION = 0.005  # of the peak's unit, that does not read as 0.00
 _ONLY_A_BOUND = "A bound from busy time; real work is less"
@@ -32,7 +33,7 @@ class _Figure(NamedTuple):
 def gauge(view: ViewState, width: int, height: int) -> Card:
     """A caveat ends on the frame, and a long one starts above it."""
     *caveat, note = _caveat(view, width - 2) or [[]]
-    advice = wrapped(view.verdict.advice, "gpu", width) if view.verdict else []
+    advice = wrapped(_advice(view), "gpu", width)
     foot = [verdict(view, width), *(advice or [[]]), *([(" ", "text"), *line] for line in caveat)]
     rows = max(0, height - len(foot))
     top = (_stacked if height >= _ROWS_TO_STACK else _side_by_side)(view, width, rows)
@@ -76,6 +77,13 @@ def verdict(view: ViewState, width: int) -> Line:
     title = (f"▲ {found.title}", "alarm") if found.alarm else (found.title, "value")
     said = [title, (f": {found.evidence}", "text")]
     return first_fitting(width, [*said, (f" (last {WINDOW_S:.0f} s)", "dim")], said, [title])
+
+
+def _advice(view: ViewState) -> str:
+    advice = view.verdict and view.verdict.advice
+    if advice and advice.command and view.session.source.is_this_machine:
+        return f"{advice.text}: press {keys.CONTROLS[0].key}"
+    return str(advice or "")
 
 
 def _side_by_side(view: ViewState, width: int, height: int) -> list[Line]:
@@ -175,10 +183,10 @@ def _bars(view: ViewState, width: int, height: int) -> list[Line]:
 def _title(view: ViewState, width: int) -> tuple[str, Line]:
     """The work's name, and the precision that the ladder counts in."""
     work, unit = view.gauge.work, unit_words(view.setup)
-    if not work.name:
-        return "Compute", [(unit, "text")]
-    engine = "" if work.engine == "gpu" else f"on the {printable(work.engine.upper())} "
     owner, phase = view.fact(fact.WORKLOAD_OWNER), view.fact(fact.WORKLOAD_PHASE)
+    if not work.name:
+        return "Compute", [(phase and f"· {phase[:_LONGEST_PHASE]} · ", "value"), (unit, "text")]
+    engine = "" if work.engine == "gpu" else f"on the {printable(work.engine.upper())} "
     least: Line = [(engine, "value"), (f"· {unit}", "text")]
     name = "".join(text for text, _ in fit([(printable(work.name), "")], width - length(least) - 3)).rstrip()
     owned, phased = (owner and f"({owner}) ", "dim"), (phase and f"· {phase} ", "text")
