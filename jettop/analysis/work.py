@@ -60,9 +60,10 @@ class WorkTable:
         return self._kept(np.array([bool(wanted(each)) for each in self.workloads], bool)[self.which])
 
     def begun(self) -> WorkTable:
-        """Without the workloads that never finished anything."""
-        counts = np.bincount(self.which, (self.amounts > 0).any(0))
-        return self._kept(counts[self.which] > 0)
+        """Without the workloads that never finished anything, unless they say what a namesake has missed."""
+        begun = set(self._kept((self.amounts > 0).any(0)).present)
+        names = {each.name for each in begun}
+        return self.only(lambda each: each in begun or (each.missed and each.name in names))
 
     def between(self, first_s: float, last_s: float) -> WorkTable:
         """A record that is cut keeps its share of the work. One that is not timed stays whole."""

@@ -3,7 +3,7 @@
 from jettop.workloads.servers import ollama, vllm
 from jettop.workloads.servers.llama_server import LlamaServer, Props
 from jettop.workloads.servers.machine import Machine, StatusError
-from jettop.workloads.servers.processes import LLAMA_SERVER, VLLM, Process
+from jettop.workloads.servers.processes import VLLM, Process
 from jettop.workloads.servers.server import NoCountsError, Server, decoded
 
 
@@ -13,23 +13,21 @@ def open_process(machine: Machine, process: Process, is_new: bool) -> Server:
     if process.url is None:
         raise NoCountsError(f"{process.program} {process.obstacle}, so it is not read; give --server its URL")
     if process.program == VLLM:
-        return vllm.Vllm(machine, process.url, process, is_new)
+        return vllm.Vllm(machine, process.url, is_new)
     return LlamaServer(machine, process.url, process, is_new)
 
 
 def open_url(machine: Machine, url: str, process: Process | None, is_new: bool) -> Server:
     """/props comes before /metrics, which would wake a llama-server that sleeps."""
     if process and process.program == VLLM and process.url:
-        return vllm.Vllm(machine, url, process, is_new)
+        return vllm.Vllm(machine, url, is_new)
     if reply := _page(machine, f"{url}/props"):
         props = decoded(reply, Props)
         if props.total_slots or props.role:
-            return LlamaServer(
-                machine, url, process if process and process.program == LLAMA_SERVER else None, is_new
-            )
+            return LlamaServer(machine, url, process, is_new)
     metrics = _page(machine, f"{url}/metrics")
     if metrics and vllm.PREFIX.encode() in metrics:
-        return vllm.Vllm(machine, url, None, is_new)
+        return vllm.Vllm(machine, url, is_new)
     if _page(machine, f"{url}/api/ps"):
         return ollama.OutOfReach(machine, url)
     if metrics is not None:

@@ -15,7 +15,7 @@ from jettop.model.work import Workload
 from jettop.workloads.gguf.costs import Model
 from jettop.workloads.gguf.header import Header, read_header
 from jettop.workloads.servers.machine import Machine, StatusError
-from jettop.workloads.servers.processes import Process
+from jettop.workloads.servers.processes import LLAMA_SERVER, Process
 from jettop.workloads.servers.server import (
     LONGEST_NAME,
     MALFORMED,
@@ -26,7 +26,7 @@ from jettop.workloads.servers.server import (
 )
 from jettop.workloads.servers.slots import Ledger, Metrics, Slot, Tally, tokens_in
 
-_TURNED_OFF, _LOADING = 501, 503
+_TURNED_OFF = 501
 _MOST_SLOTS = 1024
 _FIRST_REST_S = 0.25
 _totals = totals_reader("llamacpp:", *Metrics._fields)
@@ -57,7 +57,7 @@ class _Models(msgspec.Struct):
 class LlamaServer:
     """One llama-server. Without its `process`, nothing tells whether it sleeps when it is left alone."""
 
-    _NAME = "llama-server"
+    _NAME = LLAMA_SERVER
     _NO_METRICS = "llama-server has no --metrics, so short requests can be missed"
     _ON_THE_CPU = (
         "llama-server runs on the CPU, and is read only while the GPU is busy; use a CUDA build, with -ngl 99"
@@ -66,41 +66,34 @@ class LlamaServer:
     _SPECULATIVE = "speculative decoding does an unknown amount of work for a token"
 
     def __init__(self, machine: Machine, url: str, process: Process | None, is_new: bool) -> None:
-        self._machine, self._url, self._process = machine, url, process
-        self._options: Mapping[str, str] = process.options if process else {}
-        self._counts = is_new  # whether the ledger's next tally is work that was done while we watched
+        self._machine, self._url = machine, url
+        self._process: Process | None = None
+        self._has_baseline = is_new  # if not, the ledger's next tally is work from before we came
         self._ledger = Ledger()
-        self._props: Props | None = None
+        self._props: Props | None = None  # of which the workload was last described
         self._turned_off: set[str] = set()
         self._model: Model | None = None
         self._has_ops = False
         self._step_s: float | None = None
         self._rest_s = self._rests_until = 0.0
         self.workload, self.note = Workload(self._NAME, unit="tokens"), ""
+        self.set_process(process)
+
+    def set_process(self, process: Process | None) -> None:
+        """The process behind an address may be found only after the first readings."""
+        process = process if process and process.program == LLAMA_SERVER else None
+        if process != self._process:
+            self._process, self._props, self._rests_until = process, None, 0.0
+
+    @property
+    def _options(self) -> Mapping[str, str]:
+        return self._process.options if self._process else {}
 
     def read(self, *, final: bool) -> Progress | None:
         if self._options.get("sleep", "-1") != "-1":
             raise NoCountsError(
                 "llama-server is not read, as that would keep it awake; leave out --sleep-idle-seconds"
             )
-        try:
-            return self._read(final)
-        except StatusError as error:
-            if error.status != _LOADING:
-                raise
-            self._start_over()
-            return Progress(working=False)
-        except ConnectionRefusedError:
-            self._start_over()
-            if self._process is None:
-                raise
-            return None  # it has just ended
-
-    def _start_over(self) -> None:
-        self._ledger, self._counts, self._props, self._turned_off = Ledger(), True, None, set()
-        self._rest_s = self._rests_until = 0.0
-
-    def _read(self, final: bool) -> Progress | None:
         props = self._props if self._props and self._process else decoded(self._get("/props"), Props)
         if props.role == "router":  # its children are servers of their own, and asking it would load models
             if self._process and self._process.url:
@@ -115,7 +108,8 @@ class LlamaServer:
             return None
         slots, metrics = self._look()
         if self._ledger.has_restarted(slots, metrics):
-            self._ledger, self._props = Ledger(), None
+            self._ledger, self._props, self._turned_off = Ledger(), None, set()
+            slots, metrics = self._look()
         if props != self._props:
             self._describe(props, slots)
         before = self._ledger.metrics
@@ -124,8 +118,8 @@ class LlamaServer:
         if self._process is None:  # ever longer rests let it fall asleep
             self._rest_s = 0.0 if working or tally.generated else max(_FIRST_REST_S, 2 * self._rest_s)
             self._rests_until = monotonic() + self._rest_s
-        counts, self._counts = self._counts, True
-        if not (counts and (tally.prompts or tally.generated)):
+        had_baseline, self._has_baseline = self._has_baseline, True
+        if not (had_baseline and (tally.prompts or tally.generated)):
             return Progress(working)
         return self._progress(working, tally, metrics and metrics.since(before))
 

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -28,7 +27,7 @@ _MOST_SERVERS = 16
 _PATIENCE_S = 3.0
 _LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 
-_Key = tuple[str | None, int | None]  # an address and a process id, which change when a server is replaced
+_Key = str | int  # an address that was given, or the id of a process that was found
 
 
 def parse_urls(words: Sequence[str]) -> list[str] | None:
@@ -75,8 +74,8 @@ class Servers:
         self._left_behind: list[Work] = []
         self._is_busy = False
         self._lock = threading.RLock()
-        self._searched, self._closed = threading.Event(), threading.Event()
-        self._is_started = False
+        self._searched, self._search_now = threading.Event(), threading.Event()
+        self._is_started = self._is_closed = False
 
     @property
     def awaiting(self) -> bool:
@@ -105,14 +104,22 @@ class Servers:
             watch.wait(deadline)
 
     def finish(self) -> None:
-        """Settles the totals, for the next sample to take."""
-        deadline = time.monotonic() + _PATIENCE_S
-        for watch in self._all():
+        """Settles the totals for the next sample to take, with those of any server that has just started."""
+        deadline, known = time.monotonic() + _PATIENCE_S, self._all()
+        for watch in known:
             watch.finish(deadline)
+        if self._is_started:
+            deadline = time.monotonic() + _PATIENCE_S
+            self._searched.clear()
+            self._search_now.set()
+            self._searched.wait(_PATIENCE_S)
+            for watch in set(self._all()).difference(known):
+                watch.wait(deadline)
 
     def close(self) -> None:
         with self._lock:
-            self._closed.set()
+            self._is_closed = True
+            self._search_now.set()
             self._keep_only({})
 
     def _start(self) -> None:
@@ -127,18 +134,18 @@ class Servers:
 
     def _keep_searching(self) -> None:
         finder, earlier = Finder(self._machine), None
-        while not self._closed.is_set():
+        while not self._is_closed:
             with suppress(OSError):
                 processes = finder.find()
                 with self._lock:
-                    if not self._closed.is_set():
-                        self._watch(processes, earlier)
+                    if not self._is_closed:
+                        self._keep_watching(self._wanted(processes), earlier)
                 earlier = {process.pid for process in processes if process.url or process.obstacle}
             self._searched.set()
-            self._closed.wait(self._search_s)
+            if self._search_now.wait(self._search_s):
+                self._search_now.clear()
 
-    def _watch(self, processes: list[Process], earlier: set[int] | None) -> None:
-        """`earlier` are the servers that listened at the search before. All work of any other counts."""
+    def _wanted(self, processes: list[Process]) -> dict[_Key, Process | None]:
         wanted: dict[_Key, Process | None] = {}
         by_place = {each.url or each.pid: each for each in reversed(processes)}  # forks share one
         found = [
@@ -147,21 +154,28 @@ class Servers:
             if (each.url or each.obstacle or each.program == OLLAMA_RUNNER) and each.program != OLLAMA
         ]
         if self._urls is None:
-            wanted = {(None, process.pid): process for process in found[:_MOST_SERVERS]}
+            wanted = {process.pid: process for process in found[:_MOST_SERVERS]}
         for url in self._urls or ():
             process = _behind(url, processes)
             if process and process.program == OLLAMA:  # its children do the work
-                wanted |= {(None, each.pid): each for each in found if each.ollama == process}
+                wanted |= {each.pid: each for each in found if each.ollama == process}
             elif process and process.is_ollamas:
-                wanted[None, process.pid] = process
+                wanted[process.pid] = process
             else:
-                wanted[url, process.pid if process else None] = process
+                wanted[url] = process
+        return wanted
+
+    def _keep_watching(self, wanted: dict[_Key, Process | None], earlier: set[int] | None) -> None:
+        """`earlier` are the servers that listened at the search before. All work of any other counts."""
         self._keep_only(wanted)
-        for key in wanted.keys() - self._watches.keys():
-            given, pid = key
-            is_new = earlier is not None and pid is not None and pid not in earlier
+        for key, process in wanted.items():
+            if key in self._watches:
+                self._watches[key].place.process = process
+                continue
+            is_new = earlier is not None and process is not None and process.pid not in earlier
             started = time.monotonic() - self._search_s if is_new else None
-            self._watches = {**self._watches, key: _watch(self._machine, given, wanted[key], started)}
+            watch = _watch(self._machine, key if isinstance(key, str) else None, process, started)
+            self._watches = {**self._watches, key: watch}
 
     def _keep_only(self, wanted: dict[_Key, Process | None]) -> None:
         for key in self._watches.keys() - wanted.keys():
@@ -171,15 +185,10 @@ class Servers:
 
 def _watch(machine: Machine, url: str | None, process: Process | None, started: float | None) -> "Watch":
     # Most boards never run a server, and need none of this code.
-    from jettop.workloads.servers.kinds import open_process, open_url
+    from jettop.workloads.servers.place import Place
     from jettop.workloads.servers.watch import Watch
 
-    if url:
-        return Watch(f"The server at {url}", partial(open_url, machine, url, process), started)
-    assert process
-    return Watch(
-        OLLAMA if process.is_ollamas else process.program, partial(open_process, machine, process), started
-    )
+    return Watch(Place(machine, url, process, is_new=started is not None), started)
 
 
 def _behind(url: str, processes: list[Process]) -> Process | None:

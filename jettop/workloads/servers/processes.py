@@ -69,7 +69,8 @@ class Finder:
         self._known: dict[tuple[int, str], Process | None] = {}  # by id and name, which an exec changes
 
     def find(self) -> list[Process]:
-        known, self._known = self._known, {key: self._known.get(key) for key in self._machine.candidates()}
+        known = self._known
+        self._known = {key: known.get(key) for key in sorted(self._machine.candidates())}
         # Ollama's port may stay unknown for good, and matters only once it has a new child.
         sought = _DEFAULT_PORTS if self._known.keys() - known.keys() else (LLAMA_SERVER, VLLM)
         for key, process in list(self._known.items()):
@@ -77,6 +78,8 @@ class Finder:
                 process = process if key in known else self._recognise(key[0])
                 if process and process.program in sought and not (process.url or process.obstacle):
                     process = self._locate(process)
+                elif process and process.url and process.program != OLLAMA:
+                    process = process if is_running(self._machine, process.pid) else None
                 self._known[key] = process
             except OSError:  # it has ended, or the board was out of reach
                 del self._known[key]
@@ -132,6 +135,14 @@ class Finder:
     def _shuns_gpu(self, held: set[str]) -> bool:
         has_gpu = any(name.startswith(_GPU_DEVICES) for name in self._machine.entries("/dev"))
         return has_gpu and not any(link.removeprefix("/dev/").startswith(_GPU_DEVICES) for link in held)
+
+
+def is_running(machine: Machine, pid: int) -> bool:
+    """An ended process is listed until its parent collects it, but without a command line."""
+    try:
+        return bool(machine.read(f"/proc/{pid}/cmdline", 0, 1))
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError | ProcessLookupError)
 
 
 def _program(words: Sequence[str]) -> str | None:

@@ -26,6 +26,11 @@ class Progress(NamedTuple):
     prompt_s: float = 0.0  # how long the prompts took, by its own clock
     generation_s: float | None = None
 
+    @property
+    def amounts(self) -> tuple[float, float | None, float | None, float | None]:
+        """As a `Work` has them."""
+        return self.tokens, self.ops, self.prompt_tokens, self.gigabytes
+
 
 class NoCountsError(Exception):
     """The server gives no counts. The message is a sentence that names it, with the reason and the remedy."""

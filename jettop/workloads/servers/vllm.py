@@ -6,7 +6,7 @@ from typing import NamedTuple
 from jettop.model.units import printable
 from jettop.model.work import Workload
 from jettop.workloads.servers.machine import Machine
-from jettop.workloads.servers.processes import VLLM, Process
+from jettop.workloads.servers.processes import VLLM
 from jettop.workloads.servers.server import LONGEST_NAME, MALFORMED, NoCountsError, Progress, totals_reader
 
 PREFIX = "vllm:"
@@ -38,24 +38,18 @@ _totals = totals_reader(
 class Vllm:
     """One vLLM. Its API server answers from memory, so an engine that sleeps is left alone."""
 
-    def __init__(self, machine: Machine, url: str, process: Process | None, is_new: bool) -> None:
-        self._machine, self._url, self._process = machine, url, process
+    def __init__(self, machine: Machine, url: str, is_new: bool) -> None:
+        self._machine, self._url = machine, url
         self._start_over()
-        self._counts = is_new  # whether its totals are work that was done while we watched
+        self._has_baseline = is_new  # if not, its totals are work from before we came
         self.workload, self.note = Workload(VLLM, unit="tokens"), ""
 
     def _start_over(self) -> None:
-        self._counters, self._computed, self._counts = _Counters(), 0.0, True
+        self._counters, self._computed, self._has_baseline = _Counters(), 0.0, True
         self._created: float | None = None
 
-    def read(self, *, final: bool) -> Progress | None:
-        try:
-            reply = self._machine.request(f"{self._url}/metrics")
-        except ConnectionRefusedError:
-            self._start_over()
-            if self._process is None:
-                raise
-            return None  # it has just ended
+    def read(self, *, final: bool) -> Progress:
+        reply = self._machine.request(f"{self._url}/metrics")
         if PREFIX.encode() not in reply:
             raise NoCountsError("vLLM counts no tokens; start it without --disable-log-stats")
         totals, models = _totals(reply), _ENGINE.findall(b"\n" + reply)
@@ -74,8 +68,8 @@ class Vllm:
         self._counters, self._created, self._computed = counters, created, self._computed + prompt_tokens
         has_ops = self._describe(totals, models)
         working = bool(totals.get("num_requests_running"))
-        counts, self._counts = self._counts, True
-        if not counts:
+        had_baseline, self._has_baseline = self._has_baseline, True
+        if not had_baseline:
             return Progress(working)
         progress = Progress(working, change.generation_tokens_total, prompt_tokens=prompt_tokens)
         if not has_ops:

@@ -2,20 +2,17 @@
 
 import threading
 import time
-from collections.abc import Callable
 from math import inf
 
 from msgspec.structs import replace
 
-from jettop.model.units import printable
-from jettop.model.work import Rates, Work
-from jettop.workloads.servers.machine import StatusError
-from jettop.workloads.servers.server import NoCountsError, Progress, Server
+from jettop.model.work import Rates, Work, Workload
+from jettop.workloads.servers.place import Place
+from jettop.workloads.servers.server import Progress
 
 _SHORTEST_PERIOD_S = 0.15
 _LATE_S = 3.0  # a rate is no longer shown when the next reply takes this much longer than the last
-_WANTS_A_KEY, _LOADING = (401, 403), 503
-_LOST = "the server stopped answering in the middle of a request"
+_LOST = "the server stopped answering before its last work could be read"
 _MOST_TOKENS_PER_S = 1e7  # no board comes near it, so the counters are wrong
 
 
@@ -23,12 +20,10 @@ class Watch:
     """Asks a server from a thread of its own, since a reply can take seconds.
 
     `started` is a monotonic time shortly before the server started, if that was while we watched.
-    `open_server` is told whether it did.
     """
 
-    def __init__(self, name: str, open_server: Callable[[bool], Server], started: float | None) -> None:
-        self._name, self._open_server, self._is_new = name, open_server, started is not None
-        self._server: Server | None = None
+    def __init__(self, place: Place, started: float | None) -> None:
+        self.place = place
         self._news = threading.Condition()
         self._is_due = True
         self._is_unsettled = self._is_final = self._is_closed = False
@@ -37,7 +32,9 @@ class Watch:
         self._since = started or self._asked_at  # the work up to this time has been passed on
         self._records: list[Work] = []
         self._live: Work | None = None  # stands for the server in the samples that have no news of it
+        self._workload: Workload | None = None  # once the server has been seen to work
         self._was_working = False
+        self._may_have_more = False  # work that its last reading did not have
         self._took_s = 0.0  # the last reading
         self.readings = 0
         self.note = ""
@@ -52,6 +49,7 @@ class Watch:
             elif not (busy or self._is_due or self._is_unsettled):
                 self._live = None
             self._is_unsettled |= busy
+            self._may_have_more |= busy
             if self._is_unsettled and not self._is_due and now - self._asked_at >= _SHORTEST_PERIOD_S:
                 self._is_unsettled, self._woke_at = busy, self._idle_at
                 self._ask()
@@ -70,8 +68,9 @@ class Watch:
         """Asks once more, whatever the GPU does."""
         with self._news:
             if self.wait(deadline):
-                self._is_final, self._woke_at = True, -inf
+                self._woke_at, self._may_have_more = -inf, True
                 self._ask()
+            self._is_final = True
             if not self.wait(deadline):
                 self._lose_track()
 
@@ -90,14 +89,19 @@ class Watch:
 
     def _keep_asking(self) -> None:
         while self._is_asked():
-            progress, note = self._read()
+            work, note, has_ended = self.place.read(final=self._is_final)
             with self._news:
-                if progress:
-                    self._place(progress, time.monotonic())
-                else:
+                now = time.monotonic()
+                if has_ended or (self._is_final and not work):
                     self._lose_track()
-                self._took_s = time.monotonic() - self._asked_at
-                self.note, self._is_due, self.readings = printable(note), False, self.readings + 1
+                if work:
+                    self._add(*work, now)
+                elif has_ended:
+                    self._since = now
+                elif self._live:  # its counters bring back what a failed reading missed
+                    self._live = self._live._replace(smoothed=Rates())
+                self._took_s = now - self._asked_at
+                self.note, self._is_due, self.readings = note, False, self.readings + 1
                 self._news.notify_all()
 
     def _is_asked(self) -> bool:
@@ -105,33 +109,18 @@ class Watch:
             self._news.wait_for(lambda: self._is_due or self._is_closed)
             return not self._is_closed
 
-    def _read(self) -> tuple[Progress | None, str]:
-        try:
-            self._server = self._server or self._open_server(self._is_new)
-            return self._server.read(final=self._is_final), self._server.note
-        except NoCountsError as error:
-            return None, str(error)
-        except OSError as error:
-            status = error.status if isinstance(error, StatusError) else None
-            if status == _LOADING or isinstance(error, ConnectionRefusedError):
-                self._is_new, self._since = True, time.monotonic()
-            if status in _WANTS_A_KEY:
-                return None, f"{self._name} wants an API key, and jettop handles none; start it without one"
-            reason = (error.strerror or str(error)).lower() if error.errno else error
-            return None, "" if status == _LOADING else f"{self._name} gives no counts: {reason}"
-
-    def _place(self, progress: Progress, now: float) -> None:
-        assert self._server
-        was_working, self._was_working = self._was_working, progress.working
+    def _add(self, workload: Workload, progress: Progress, now: float) -> None:
+        was_working = self._was_working
+        self._was_working = self._may_have_more = progress.working
         earliest = self._since
         start_s = earliest if was_working else max(earliest, self._woke_at)
-        work = Work(self._server.workload, start_s, now, *progress[1:5])
+        work = Work(workload, start_s, now, *progress.amounts)
+        if progress.working or any(work.amounts):
+            self._workload = workload
         if not any(work.amounts):
             # A prompt is counted when it ends, so its time is held back until then.
             self._since = start_s if progress.working else now
-            self._live = (
-                Work(work.workload, start_s, start_s, 0.0, smoothed=Rates()) if progress.working else None
-            )
+            self._live = Work(workload, start_s, start_s, 0.0, smoothed=Rates()) if progress.working else None
             return
         rates = work.rates_over(max(now - start_s, progress.prompt_s, _SHORTEST_PERIOD_S))
         if progress.generation_s is not None:  # a request that began or ended between two looks
@@ -143,11 +132,11 @@ class Watch:
         self._since = now
         if (rates.items_per_s or 0) < _MOST_TOKENS_PER_S:
             self._records.append(work._replace(smoothed=rates))
-            self._live = Work(work.workload, work.end_s, work.end_s, 0.0, smoothed=rates)
+            self._live = Work(workload, work.end_s, work.end_s, 0.0, smoothed=rates)
 
     def _lose_track(self) -> None:
-        """Its counters bring back what a failed reading missed, unless none follows."""
-        if self._live and self._was_working and (self._is_final or self._is_closed):
-            lost = replace(self._live.workload, missed=_LOST)
-            self._records.append(self._live._replace(workload=lost, smoothed=Rates()))
-        self._live = self._live and self._live._replace(smoothed=Rates())
+        """No reading of this server will follow, so what it did since the last is lost."""
+        if self._workload and self._may_have_more:
+            lost = replace(self._workload, missed=_LOST)
+            self._records.append(Work(lost, self._since, time.monotonic(), 0.0, smoothed=Rates()))
+        self._workload, self._live, self._was_working = None, None, False

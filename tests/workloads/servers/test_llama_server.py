@@ -18,7 +18,7 @@ from tests import boards
 from tests.waiting import until
 from tests.workloads.models import write_model
 from tests.workloads.servers.conftest import BODY, HEAD, PARAMETERS, OurMachine
-from tests.workloads.servers.stand_in import SECRET, StandIn
+from tests.workloads.servers.stand_in import SECRET, Engine, StandIn
 
 
 def counters(server):
@@ -166,6 +166,16 @@ def test_a_restarted_server_is_counted_from_zero(model, watch, is_missed):
         second.work((10, 30))
         board.reaches(330)
     assert board.total("items") == 330
+
+
+def test_a_server_that_comes_back_with_metrics_is_counted_in_full(server):
+    server.replies["/metrics"] = 501
+    server.work((10, 5), (10, 5))
+    reader = LlamaServer(OurMachine(), server.url, None, False)
+    reader.read(final=True)
+    server.engine, server.replies = Engine(), {}
+    server.work((10, 30))
+    assert (reader.read(final=True).prompt_tokens, reader.workload.missed) == (10, "")
 
 
 def test_no_proxy_is_used(server, watch, monkeypatch):

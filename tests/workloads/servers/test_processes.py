@@ -1,14 +1,20 @@
 """Finding servers: among real processes, and in a made-up /proc for other users and containers."""
 
+import json
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
+from jettop.workloads.gguf.header import read_file
+from jettop.workloads.servers.machine import ThisMachine
+from jettop.workloads.servers.place import Place
 from jettop.workloads.servers.processes import Finder
+from tests import boards
 from tests.waiting import until
 from tests.workloads.servers import stand_in
 from tests.workloads.servers.conftest import PARAMETERS, OurMachine
@@ -122,3 +128,86 @@ def test_a_script_that_becomes_a_server_is_found_and_its_end_is_marked(watch, mo
         assert board.total("ops") > 0
     until(lambda: "stopped answering" in board.sample().facts.get("workload.missed", ""))
     assert not board.until(lambda draft: not draft.work).facts
+
+
+class Served(MadeUp):
+    """A process at a stand-in's port. Searches see it only while it is `listed`."""
+
+    def __init__(self, server, options="", listed=True):
+        super().__init__(f"llama-server {options}", listening(server.server_port))
+        self.listed = listed
+
+    def candidates(self):
+        return super().candidates() * self.listed
+
+    def read(self, path, offset, size):
+        return super().read(path, offset, size) if path.startswith("/proc") else read_file(path, offset, size)
+
+    def request(self, url, body=None):
+        return ThisMachine().request(url, body)
+
+    def end(self):
+        """As until its parent collects it."""
+        self.files["/proc/9/cmdline"] = ""
+
+
+def test_nothing_is_asked_at_the_port_of_a_process_that_has_ended(server):
+    machine = Served(server)
+    finder = Finder(machine)
+    place = Place(machine, None, *finder.find(), is_new=False)
+    assert place.read(final=False).work
+    machine.end()
+    server.asked.clear()
+    assert place.read(final=False) == (None, "", True)
+    assert (server.asked, finder.find()) == ([], [])
+
+
+def test_work_at_an_address_counts_once_when_its_process_is_found_later(server, watch):
+    board = watch(server.url, machine=(machine := Served(server, "-ngl 1", listed=False)))
+    server.work((10, 30))
+    board.reaches(30)
+    machine.listed = True
+    board.note("part of the model runs on the CPU")
+    server.work((10, 5))
+    board.reaches(35)
+    assert (board.total("items"), board.total("prompt_tokens")) == (35, 20)
+
+
+def test_a_server_that_starts_just_before_the_end_is_counted(server, watch):
+    board = watch(machine=(machine := Served(server, listed=False)))
+    server.work((10, 30))
+    machine.listed = True
+    board.servers.finish()
+    assert sum(work.items for work in board.sample().work) == 30
+
+
+@pytest.mark.parametrize("load_pct", [0, 99])
+def test_a_server_that_ends_while_the_gpu_is_busy_may_have_done_more(server, watch, load_pct):
+    board = watch(machine=(machine := Served(server)))
+    server.work((10, 30))
+    board.reaches(30)
+    board.until(lambda draft: not draft.work, load_pct=0)
+    machine.end()
+    board.until(lambda _: not board.servers._watches, load_pct)
+    board.sample(load_pct)
+    assert any(work.workload.missed for work in board.work) == bool(load_pct)
+
+
+def test_a_run_whose_server_ends_says_at_least(server, jettop, tmp_path):
+    root, done = boards.unpack("orin-nano", tmp_path / "board"), tmp_path / "done"
+    boards.write(root, "/sys/devices/platform/bus@0/17000000.gpu/load", 990)
+
+    def serve():
+        until(lambda: "/v1/models" in server.asked and (tmp_path / "go").exists())
+        server.work((10, 100), steps=40)
+        asked = server.asked.count("/slots")
+        until(lambda: server.asked.count("/slots") > asked + 1)
+        server.close()
+        done.touch()
+
+    threading.Thread(target=serve, daemon=True).start()
+    script = f"touch {tmp_path}/go; until [ -e {done} ]; do sleep 0.05; done"
+    ran = jettop("run", "--root", root, "--server", server.url, "--report", "-", "--", "sh", "-c", script)
+    work = json.loads(ran.stdout)["workload"]
+    assert (work["items"], work["at_least"]) == (40, True)
+    assert "stopped answering" in work["missed"]

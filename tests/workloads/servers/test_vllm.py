@@ -8,6 +8,7 @@ import pytest
 
 from jettop.workloads.servers.kinds import open_url
 from jettop.workloads.servers.machine import StatusError
+from jettop.workloads.servers.place import Place
 from jettop.workloads.servers.processes import VLLM, Finder
 from jettop.workloads.servers.server import NoCountsError
 from tests.workloads.servers.test_ollama import Board
@@ -130,9 +131,16 @@ def test_a_restart_counts_from_zero():
     assert served.then(metrics(30, created=None)).tokens == 30
     assert served.then(metrics(31)).tokens == 1
     assert served.then(metrics(500, created=1.8e9)).tokens == 500
-    with pytest.raises(ConnectionRefusedError):
-        served.then(ConnectionRefusedError)
-    assert served.then(metrics(600, created=None)).tokens == 600
+
+
+@pytest.mark.parametrize(("meanwhile", "tokens"), [(ConnectionRefusedError, 600), (503, 500)])
+def test_only_a_refused_connection_shows_that_it_has_ended(meanwhile, tokens):
+    served = Served(metrics(100))
+    place = Place(served, URL, None, is_new=False)
+    for reply in (metrics(100), meanwhile, metrics(600)):
+        served.pages[f"{URL}/metrics"] = reply
+        reading = place.read(final=False)
+    assert reading.work[1].tokens == tokens
 
 
 @pytest.mark.parametrize("reply", [500, metrics(float("nan")), metrics(1e300), metrics(110)[:400]])
