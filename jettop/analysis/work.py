@@ -141,9 +141,8 @@ def evaluate(work: WorkTable, timeline: Timeline, precision: str) -> WorkloadRes
 def uncounted_in(work: WorkTable, beside_ops: bool) -> tuple[str, ...]:
     """What the operations leave out. Beside a count, that includes each workload which gave only items."""
     places = np.unique(work.which[np.isnan(work.ops) & (work.items > 0)]) if beside_ops else ()
-    only_items = (work.workloads[place] for place in places)
-    named = (what for each in work.present for what in each.uncounted)
-    return tuple(dict.fromkeys((*named, *(each.name for each in only_items if not each.uncounted))))
+    only_items = {work.workloads[place] for place in places}
+    return tuple(dict.fromkeys(what for each in work.present for what in each.not_in_ops(each in only_items)))
 
 
 def fill_rates(timeline: Timeline, first_row: int, overrides: Overrides) -> int:

@@ -49,6 +49,10 @@ class Workload(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=True)
     notes: tuple[str, ...] = ()
     of_images: bool = False  # its items are known to be images
 
+    def not_in_ops(self, gave_only_items: bool) -> tuple[str, ...]:
+        """What a sum of operations lacks: what it names, or all of it if it gave items and no operations."""
+        return self.uncounted or (self.name,) * gave_only_items
+
     def facts(self) -> dict[str, str]:
         """How it shows in the samples during which it leads."""
         texts = {

@@ -100,7 +100,7 @@ def _uncounted(lead: list[Sighting], sightings: list[Sighting]) -> Iterator[str]
         workload = work.workload
         if workload.engine == first.engine and workload.precision in (first.precision, None):
             only_items = has_ops and work.ops is None and work.rates.items_per_s
-            yield from workload.uncounted or [workload.name] * bool(only_items)
+            yield from workload.not_in_ops(bool(only_items))
 
 
 def _merged(records: Iterable[Work], now: float) -> list[Work]:

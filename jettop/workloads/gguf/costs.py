@@ -101,6 +101,15 @@ class Model:
             Counter(_attention(layers, settings, cache_types)),
         )
 
+    def matches(self, parameters: float, size: float, rounding: tuple[float, float] = (0, 0)) -> bool:
+        """Whether llama.cpp ran this file. Only the size, 0 if unstated, tells quantisations apart."""
+        same_size = not size or abs(self.size - size) <= rounding[1]
+        return same_size and abs(self.parameters - parameters) <= rounding[0]
+
+    def is_split(self, gpu_layers: int, moves_experts: bool, moves_others: bool) -> bool:
+        """Whether llama.cpp's options leave a part on the CPU. The output layer counts towards -ngl."""
+        return moves_others or (moves_experts and self.has_experts) or 0 < gpu_layers <= self.layers
+
     def prompt(self, tokens: float, cached: float = 0) -> Cost:
         """Tokens read together, which pass over the cache once."""
         cache = sum(

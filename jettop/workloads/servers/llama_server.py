@@ -44,6 +44,7 @@ class Props(msgspec.Struct):
 
 class _Meta(msgspec.Struct):
     n_params: int = 0
+    size: int = 0
 
 
 class _Listed(msgspec.Struct):
@@ -184,7 +185,7 @@ class LlamaServer:
     def _model_at(self, path: str) -> Model:
         model = self._model_of(self._header(path))
         listed = decoded(self._get("/v1/models"), _Models).data
-        if not any(each.meta and each.meta.n_params == model.parameters for each in listed):
+        if not any(each.meta and model.matches(each.meta.n_params, each.meta.size) for each in listed):
             raise JettopError("the file at the model's path is another model")
         return model
 
@@ -197,12 +198,12 @@ class LlamaServer:
     def _placement(self, model: Model | None) -> tuple[bool, bool]:
         """Whether the model runs on the CPU alone, and whether a part of it does."""
         options = self._options
-        layers = int(options["gpu_layers"]) if options.get("gpu_layers", "").isdecimal() else None
+        layers = int(options["gpu_layers"]) if options.get("gpu_layers", "").isdecimal() else -1
         on_cpu = (
             layers == 0 or options.get("device") == "none" or bool(self._process and self._process.shuns_gpu)
         )
-        lacks_layers = bool(model and layers and layers <= model.layers)
-        return on_cpu, lacks_layers or options.get("cpu_tensors", "0") != "0"
+        moves_experts = options.get("cpu_experts", "0") != "0"
+        return on_cpu, bool(model and model.is_split(layers, moves_experts, "cpu_others" in options))
 
     def _header(self, path: str) -> Header:
         """The path is the server's, which may have another root and another working folder."""

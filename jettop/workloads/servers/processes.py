@@ -25,10 +25,13 @@ _OPTIONS = {
     "-ctv": "cache_v", "--cache-type-v": "cache_v",
     "-ngl": "gpu_layers", "--gpu-layers": "gpu_layers", "--n-gpu-layers": "gpu_layers",
     "-dev": "device", "--device": "device",
-    "-ncmoe": "cpu_tensors", "--n-cpu-moe": "cpu_tensors",
-    "-ot": "cpu_tensors", "--override-tensor": "cpu_tensors",
+    "-ncmoe": "cpu_experts", "--n-cpu-moe": "cpu_experts",
+    "-ot": "cpu_others", "--override-tensor": "cpu_others",
 }  # fmt: skip
-_SWITCHES = {"-cmoe": "cpu_tensors", "--cpu-moe": "cpu_tensors"}
+_SWITCHES = {
+    "-cmoe": "cpu_experts", "--cpu-moe": "cpu_experts",
+    "-nkvo": "cpu_others", "--no-kv-offload": "cpu_others",
+}  # fmt: skip
 _LISTENING = re.compile(
     rb"^ *\d+: ((?:[0-9A-F]{8}){1,4}):([0-9A-F]{4}) \S+ 0A \S+ \S+ \S+ +(\d+) +\d+ +(\d+)", re.MULTILINE
 )

@@ -112,6 +112,12 @@ def test_a_broken_model_file_costs_only_the_flops(server, watch, model, damage, 
     )
 
 
+def test_another_quantisation_at_the_models_path_is_not_counted(server, watch):
+    meta = {"n_params": PARAMETERS, "size": PARAMETERS // 2}
+    server.replies["/v1/models"] = json.dumps({"data": [{"meta": meta}]}).encode()
+    assert watch(server.url).note("another model")
+
+
 def endless(handler):
     handler.send_response(200)
     handler.end_headers()

@@ -173,6 +173,17 @@ def test_work_at_an_address_counts_once_when_its_process_is_found_later(server, 
     assert (board.total("items"), board.total("prompt_tokens")) == (35, 20)
 
 
+@pytest.mark.parametrize(
+    ("options", "has_ops"),
+    [("-ngl 3", True), ("-ngl 2", False), ("--cpu-moe", True), ("-nkvo", False), ("-ot ffn=CPU", False)],
+)
+def test_a_dense_model_of_two_layers_has_flops_if_all_of_it_is_on_the_gpu(server, options, has_ops):
+    machine = Served(server, options)
+    server.work((10, 30))
+    _, progress = Place(machine, None, *Finder(machine).find(), is_new=True).read(final=False).work
+    assert (progress.tokens, progress.ops is not None) == (30, has_ops)
+
+
 def test_a_server_that_starts_just_before_the_end_is_counted(server, watch):
     board = watch(machine=(machine := Served(server, listed=False)))
     server.work((10, 30))

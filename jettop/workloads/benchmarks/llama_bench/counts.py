@@ -71,16 +71,13 @@ def _model(path: str, key_type: str, value_type: str) -> Model | str:
 
 
 def _ran(model: Model, row: Row) -> bool:
-    """Only the size tells two quantisations of one model apart."""
-    same_size = not row.model_size or abs(model.size - row.model_size) <= row.size_rounding
-    return same_size and abs(model.parameters - row.model_n_params) <= row.params_rounding
+    return model.matches(row.model_n_params, row.model_size, (row.params_rounding, row.size_rounding))
 
 
 def _is_partly_offloaded(model: Model, row: Row) -> bool:
-    """The output layer counts towards -ngl, and --fit-target does not say what it moved."""
-    moved = row.no_kv_offload or row.fit_target or row.tensor_buft_overrides != "none"
-    experts_moved = row.n_cpu_moe and model.has_experts
-    return not row.is_on_cpu and bool(moved or experts_moved or 0 < row.n_gpu_layers <= model.layers)
+    """--fit-target does not say what it moved."""
+    moves_others = bool(row.no_kv_offload or row.fit_target or row.tensor_buft_overrides != "none")
+    return not row.is_on_cpu and model.is_split(row.n_gpu_layers, row.n_cpu_moe > 0, moves_others)
 
 
 def _cost(model: Model, row: Row) -> Cost:
