@@ -45,22 +45,23 @@ class ThisMachine:
     """The machine that jettop runs on."""
 
     def __init__(self) -> None:
-        self._names: dict[str, str] = {}  # by process id
+        self._listed: set[str] = set()  # in /proc, at the last search
         self._unsettled: set[str] = set()
+        self._candidates: dict[str, str] = {}  # names by process id
 
     def candidates(self) -> list[tuple[int, str]]:
         """A name is read once, unless its process is new or a shell: those may yet become another program."""
-        pids = set(filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()))
-        new, names = pids - self._names.keys(), self._names
-        for pid in names.keys() - pids:
-            del names[pid]
-        looked_at = new | (self._unsettled & pids)
-        self._unsettled = new if names else set()
-        for pid in looked_at:
-            names[pid] = name = _name_of(pid)
-            if name in _SHELLS or name.endswith(".sh"):
-                self._unsettled.add(pid)
-        return [(int(pid), name) for pid, name in names.items() if name.startswith(NAMES)]
+        listed = set(os.listdir("/proc") if os.path.isdir("/proc") else ())
+        new = set(filter(str.isdigit, listed - self._listed))
+        names = {pid: _name_of(pid) for pid in new | (self._unsettled & listed)}
+        shells = {pid for pid, name in names.items() if name in _SHELLS or name.endswith(".sh")}
+        self._unsettled, self._listed = (new | shells if self._listed else shells), listed
+        self._candidates = {
+            pid: name
+            for pid, name in (self._candidates | names).items()
+            if pid in listed and name.startswith(NAMES)
+        }
+        return [(int(pid), name) for pid, name in self._candidates.items()]
 
     def read(self, path: str, offset: int, size: int) -> bytes:
         return read_file(path, offset, size)
@@ -73,12 +74,16 @@ class ThisMachine:
         return found
 
     def request(self, url: str, body: bytes | None = None) -> bytes:
+        import socket
         from http import client
 
         parts, deadline, reply = urlsplit(url), time.monotonic() + REPLY_S, bytearray()
         kind = client.HTTPSConnection if parts.scheme == "https" else client.HTTPConnection
         try:
             with closing(kind(parts.netloc, timeout=REPLY_S)) as connection:
+                if parts.scheme == "http":  # a host given as text would load a codec of 0.3 MiB
+                    address = connection.host.encode(), connection.port
+                    connection.sock = socket.create_connection(address, REPLY_S)  # type: ignore[arg-type]
                 headers = {"Content-Type": "application/json"} if body else {}
                 connection.request("POST" if body else "GET", parts.path, body, headers)
                 with connection.getresponse() as response:

@@ -6,10 +6,10 @@ one's tokens only when it ends, and never if it is cancelled. Each is a lower bo
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 from operator import attrgetter
-from statistics import fmean
 from typing import NamedTuple
 
 import msgspec
@@ -197,7 +197,7 @@ class Ledger:
             runs, tokens, count = [Run(processed, top - processed)], tokens - processed, count - 1
         if count:
             # A prompt that is cached whole still has its last token worked through.
-            repeated = fmean([request.prompt for request in replaced] or [self._usual_prompt])
+            repeated = _mean([request.prompt for request in replaced] or [self._usual_prompt])
             runs.append(Run(tokens / count, max(0.0, repeated - 1) if tokens == count else 0, count))
         self._usual_prompt = runs[-1].tokens + runs[-1].context
         for request in new:
@@ -211,8 +211,12 @@ def _missed_requests(unseen: float, cut_off: list[_Request], begun: list[Slot]) 
     lengths = ended or [slot.token.n_decoded + max(0, slot.token.n_remain) for slot in begun]
     if not (unseen and lengths):
         return 0
-    requests = (unseen + sum(request.decoded for request in cut_off)) / fmean(lengths)
+    requests = (unseen + sum(request.decoded for request in cut_off)) / _mean(lengths)
     return max(0 if cut_off else 1, round(requests) - len(cut_off))
+
+
+def _mean(values: Sequence[float]) -> float:
+    return sum(values) / len(values)  # importing `statistics` would take 0.2 MiB
 
 
 def _stated_prompt(slot: Slot) -> Run:
