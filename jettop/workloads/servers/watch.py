@@ -13,6 +13,7 @@ from jettop.workloads.servers.server import Progress
 _SHORTEST_PERIOD_S = 0.15
 _LATE_S = 3.0  # a rate is no longer shown when the next reply takes this much longer than the last
 _LOST = "the server stopped answering before its last work could be read"
+_MARK_S = 0.001  # of the record that says so: one of no length would lie in no range of time
 _MOST_TOKENS_PER_S = 1e7  # no board comes near it, so the counters are wrong
 
 
@@ -138,5 +139,5 @@ class Watch:
         """No reading of this server will follow, so what it did since the last is lost."""
         if self._workload and self._may_have_more:
             lost = replace(self._workload, missed=_LOST)
-            self._records.append(Work(lost, self._since, time.monotonic(), 0.0, smoothed=Rates()))
+            self._records.append(Work(lost, self._since - _MARK_S, self._since, 0.0, smoothed=Rates()))
         self._workload, self._live, self._was_working = None, None, False

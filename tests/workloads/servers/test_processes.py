@@ -201,7 +201,8 @@ def test_a_server_that_ends_while_the_gpu_is_busy_may_have_done_more(server, wat
     machine.end()
     board.until(lambda _: not board.servers._watches, load_pct)
     board.sample(load_pct)
-    assert any(work.workload.missed for work in board.work) == bool(load_pct)
+    marks = [work.end_s - work.start_s for work in board.work if work.workload.missed]
+    assert marks == [pytest.approx(0, abs=0.01)] * bool(load_pct)  # so it does not lower the rate
 
 
 def test_a_run_whose_server_ends_says_at_least(server, jettop, tmp_path):
