@@ -19,7 +19,7 @@ MAX_VALUES = 8192  # that are kept
 MAX_STRINGS = 3_000_000  # that are passed over
 MAX_PARTS = 128
 
-_CHUNK = 256 << 10
+_CHUNK = 128 << 10  # a larger one stays in memory, and a smaller one takes more calls over ssh
 _LONGEST_KEPT = 256  # bytes of a string, or elements of an array
 _NUMBERS = {kind: Struct(f"<{code}") for kind, code in enumerate("BbHhIif?  Qqd") if code != " "}
 _STRING, _ARRAY = 8, 9

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 VARIABLE = "JETTOP_SERVER"
 BUSY_PCT = 10.0  # the verdict's own floor: a desktop alone stays under it
-_SAMPLES_PER_SEARCH = 5
+_SAMPLES_PER_SEARCH = 6
 _SHORTEST_SEARCH_S, _LONGEST_SEARCH_S = 0.5, 10.0
 _MOST_SERVERS = 16
 _PATIENCE_S = 3.0
