@@ -4,8 +4,8 @@ import socket
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from operator import sub
 from pathlib import Path
 
 from benchmarks.bench import DRIVERS, JETTOP, output_of
@@ -25,25 +25,23 @@ def run(bench):
     def search():
         return {CPU: float(output_of(sys.executable, DRIVERS / "search.py", 2 * bench.seconds))}
 
+    def added():
+        """The two run at once: what else the machine does moves each by more than their difference."""
+        with ThreadPoolExecutor() as pool:
+            without = pool.submit(bench.rig.watch, [*JETTOP, "--server", "none"], HAS_DATA, bench.seconds)
+            beside = bench.rig.watch(JETTOP, "tokens/s", bench.seconds)
+        return {figure: beside[figure] - without.result()[figure] for figure in (CPU, "rss_mb")}
+
     results = bench.in_turn(
-        {
-            "without": partial(bench.rig.watch, [*JETTOP, "--server", "none"], HAS_DATA, bench.seconds),
-            "with": partial(_beside_a_server, partial(bench.rig.watch, JETTOP, "tokens/s", bench.seconds)),
-            "search": search,
-            "crowded": partial(crowded, search),
-        }
+        {"added": partial(_beside_a_server, added), "search": search, "crowded": partial(crowded, search)}
     )
-
-    def added(figure):
-        return list(map(sub, results["with"][figure], results["without"][figure]))
-
     yield comparison(
         "Language models' servers",
         "A stand-in for llama-server makes 18 tokens a second, and is found by its process.",
         "",
         [
-            compared("CPU that a server adds to the dashboard", "ms/s", added(CPU), limit=2),
-            compared("Memory that it adds", "MiB", added("rss_mb"), limit=2),
+            compared("CPU that a server adds to the dashboard", "ms/s", results["added"][CPU], limit=2),
+            compared("Memory that it adds", "MiB", results["added"]["rss_mb"], limit=2),
             compared("Looking for one", "ms/s", results["search"][CPU], limit=0.3),
             compared(f"… among {SLEEPERS:,} more processes", "ms/s", results["crowded"][CPU], limit=0.3),
         ],

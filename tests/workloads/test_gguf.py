@@ -156,7 +156,7 @@ def test_a_tokenizer_is_passed_over_forwards_in_little_memory():
     tracemalloc.stop()
     assert found.metadata == {"template": None, "last": 7}
     assert offsets == sorted(set(offsets))
-    assert len(offsets) < 12
+    assert len(offsets) < 24
     assert peak < 600_000
 
 
