@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import resource
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,8 @@ def watch_here(source: SourceOptions, appearance: Appearance) -> None:
         if source.root is not None or set(source.servers) - {"none"}:
             raise
         opened, message = open_source(replace(source, demo="vision")), _NO_JETSON
+    if opened.kind == "capture" and source.interval_s:
+        raise click.UsageError(f"--interval needs a live board, and {opened.name} is a capture of one moment")
     show(Session(opened, source.overrides), appearance, message=message)
 
 
@@ -62,6 +65,11 @@ def replay_command(
     """
     if follow and benchmark:
         raise click.UsageError("--workload needs a finished log, so it cannot go with --follow")
+    if follow and loop:
+        raise click.UsageError("--loop starts again at the end, and with --follow a log has none; use one")
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+        # If its OpenBLAS finds no room, it ends the process. That must be before we take the terminal.
+        import numpy  # noqa: F401
     log = open_source(replace(source, file=files, follow=follow))
     session = Session(log, source.overrides, history=FOLLOWED_HISTORY if follow else None)
     show(session, appearance, speed=speed, loop=loop, follow=follow, benchmark=benchmark)

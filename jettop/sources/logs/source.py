@@ -16,6 +16,7 @@ from jettop.sources.logs.rotated import count_missing
 from jettop.sources.source import Item, Source, UnreadableLogError
 from jettop.sources.tegrastats.clock import DEFAULT_PERIOD_S
 
+_OWN_TIMES = "--interval is not used, since this log has times of its own."
 _MOST_SINGLE_SAMPLES = 32
 _LONG_BACKLOG_BYTES = 2**20  # takes longer to parse row by row than NumPy takes to import
 
@@ -47,9 +48,9 @@ class _TextSource(Source[Item]):
 
     @property
     def notes(self) -> list[str]:
-        """Sentences on what could not be read, or had to be assumed."""
         missing = f"The log lacks {counted(self._missing_files, 'numbered file')} between its first and last."
-        return [*self._reader.notes, *[missing] * bool(self._missing_files)]
+        is_unused = bool(self._given_interval_s) and not self._reader.needs_interval
+        return [*self._reader.notes, *[missing] * bool(self._missing_files), *[_OWN_TIMES] * is_unused]
 
     def blocks(self) -> Generator[Timeline, None, None]:
         try:
@@ -71,7 +72,10 @@ class _TextSource(Source[Item]):
                 if not self._has_samples:
                     self._reader = reader_for(lines, self._reader, self.name, self._given_interval_s)
                 is_behind = self._gave_rows and backlog_bytes > _LONG_BACKLOG_BYTES
-                yield self._reader.read(lines, bulk=is_behind or not self._live)
+                began_s = time.thread_time()
+                block = self._reader.read(lines, bulk=is_behind or not self._live)
+                self._limits.count_cpu(time.thread_time() - began_s, self._files.stored_bytes_read)
+                yield block
             elif self._reader.holds_rows:
                 paused_at, before = time.monotonic(), paused_at
                 yield self._reader.flush(paused_at - before)

@@ -42,7 +42,7 @@ class TegrastatsReader:
     """Turns lines into timed rows. It holds rows back until it has seen what follows, or until `flush`."""
 
     def __init__(self, interval_s: float | None = None) -> None:
-        self._interval_s = interval_s
+        self._interval_s, self.needs_interval = interval_s, False
         self._chooser = StampChooser(interval_s)
         self._overlaps = Overlaps()
         self._clock = RowClock(interval_s)
@@ -94,8 +94,9 @@ class TegrastatsReader:
         parsed, rows = self._parsed, self._parsed.head(count + _LOOKAHEAD)
         rows.dates = {row: date for row, date in parsed.dates.items() if row <= seen}
         self._chooser.choose(rows, count, arrival_s)
-        marks = rows.average_mw if any(rows.average_mw) else parsed.readings.columns.get("ram.used_mib")
-        order = self._overlaps.order(rows.stamps, count, len(self._waiting), marks, rows.at_average)
+        ram = parsed.readings.columns.get("ram.used_mib")
+        marks = rows.average_mw if any(rows.average_mw) else ram
+        order = self._overlaps.order(rows.stamps, count, len(self._waiting), marks, rows.at_average, ram)
         self._parsed = parsed.split(count)
         parsed.stamps, parsed.zones, parsed.assumed = (
             rows.stamps[:count],
@@ -162,7 +163,9 @@ class TegrastatsReader:
                 zone = NO_ZONE
             elif live and isnan(waiting.stamps[row]):
                 zone = time.localtime().tm_gmtoff
-            assumed = (unstamped or waiting.assumed[row] > 0) and self._interval_s is None
+            untimed = unstamped or waiting.assumed[row] > 0
+            self.needs_interval |= untimed
+            assumed = untimed and self._interval_s is None
             facts = _facts(waiting.dialects[row], zone, unstamped, assumed, notes)
             if facts != latest:
                 yield row, (latest := facts)
