@@ -83,11 +83,9 @@ def _notes(result: Result, interval: Interval | None, precision: str | None) -> 
         notes.append("The output does not state the precision, so the gauge's is assumed (--precision).")
     if result.ops_per_item is None:
         notes.append(result.why_no_ops)
-    if interval and (length_s := interval[1] - interval[0]) < SHORTEST_MEASURABLE_S:
-        length = format_duration(length_s)
-        notes.append(
-            f"{printable(result.name)} was timed for {length}, too short for the power sensor to settle."
-        )
+    if interval and interval[1] - interval[0] < SHORTEST_MEASURABLE_S:
+        limit = format_duration(SHORTEST_MEASURABLE_S)
+        notes.append(f"A test was timed for under {limit}, too short for the power sensor to settle.")
     return notes
 
 

@@ -18,6 +18,7 @@ _RUNGS = {  # the style of each bar, and what the step down to it is lost to
     "flops.measured": ("gpu", "kernels"),
 }
 _LABEL, _VALUE = 9, 14
+_NEAR_A_ROOF = 0.1  # further off, something else holds the work back
 _NOTE_WIDTHS = ((100, 44), (70, 27), (0, 22))  # by the least width of the row
 _LEAST_LOSS = 0.005
 # A row is worth what it loses, and so much besides. These keep rows from trading places at every sample.
@@ -105,7 +106,8 @@ def _roof(view: ViewState, name: str) -> Line:
         return []
     roof, share = ("memory", gauge.bandwidth.share) if name == BANDWIDTH else ("compute", gauge.share(name))
     words = f"{share_words(share, gauge.sign(name).strip())} of peak"
-    return [(f"{words} ← binds", "value")] if roof == gauge.binding_roof else [(words, "dim")]
+    binds = roof == gauge.binding_roof and share >= _NEAR_A_ROOF
+    return [(f"{words} ← binds", "value")] if binds else [(words, "dim")]
 
 
 def _lost(view: ViewState, name: str, loss: float) -> Line:
