@@ -1,4 +1,4 @@
-"""Writes docs/metrics.md from the catalogue: python docs/metrics.py"""
+"""Writes docs/reference/metrics.md from the catalogue: python docs/metrics.py"""
 
 import re
 from pathlib import Path
@@ -30,4 +30,4 @@ def page():
 
 
 if __name__ == "__main__":
-    Path(__file__).with_suffix(".md").write_text(page(), encoding="utf-8")
+    (Path(__file__).parent / "reference/metrics.md").write_text(page(), encoding="utf-8")

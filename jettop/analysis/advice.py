@@ -1,4 +1,4 @@
-"""What to change about a verdict, with the most that it could gain. docs/verdicts.md gives the formulas."""
+"""What to change about a verdict, with the most that it could gain. See docs/reference/verdicts.md."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -16,7 +16,7 @@ from jettop.model.units import format_share, printable
 from jettop.specs.owners import OwnersReport, owners_report
 from jettop.workloads.cublas.messages import COPY, Gpu, Outcome, Timed, Untimed
 
-# docs/bench.md gives the reasons for these.
+# docs/reference/modules.md gives the reasons for these.
 _BUSY_PCT = 10
 _HELD_DOWN = 0.9  # of the mode's clock
 _NEAR_OWNERS = 0.75  # of their share of the peak

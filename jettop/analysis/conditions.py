@@ -11,7 +11,7 @@ from jettop.model.arithmetic import Values, known
 from jettop.model.timeline import Timeline
 from jettop.model.units import counted
 
-RAM_FULL_PCT = 90  # docs/verdicts.md gives the reason
+RAM_FULL_PCT = 90  # docs/reference/verdicts.md gives the reason
 
 
 class Condition(NamedTuple):

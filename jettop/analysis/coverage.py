@@ -15,7 +15,7 @@ from jettop.model.sample import silence_limit_s
 from jettop.model.timeline import Timeline
 from jettop.model.units import format_duration
 
-# A stretch without a reading is let pass up to the longest of these. docs/summary.md states them.
+# A stretch without a reading is let pass up to the longest of these. docs/reference/summaries.md states them.
 _BRIEF_S = 5.0  # a helper that starts late, or a failed read
 _BRIEF_SHARE, _BRIEF_AT_MOST_S = 0.01, 60.0
 _SLOW_SENSOR_S = 90.0

@@ -19,7 +19,7 @@ from jettop.model.sample import Break
 from jettop.model.timeline import Timeline
 from jettop.model.units import printable
 
-# docs/verdicts.md gives the reasons for these.
+# docs/reference/verdicts.md gives the reasons for these.
 EPISODE_LULL_S = 30.0
 MAX_EVENTS_OF_A_KIND = 500
 

@@ -14,7 +14,7 @@ from jettop.model.metrics import BANDWIDTH, OPS_PER_S, describe
 from jettop.model.units import counted, printable, three_digits
 
 RUNGS = ("flops.rated", "flops.mode", "flops.clock", "flops.busy", "flops.measured")
-# docs/verdicts.md gives the reasons for these.
+# docs/reference/verdicts.md gives the reasons for these.
 OVERSHOOT_RATIO = 1.05  # GR3D stops at 99%, and is read at other instants than the workload's count
 OVERSHOOT_S = 3.0
 OVERCLOCK_RATIO = 1.05  # a clock this far above a cap is no jitter

@@ -197,7 +197,7 @@ class BulkWindows:
         return running[self._stops] - running[self._starts]
 
 
-# docs/verdicts.md gives the evidence for each threshold.
+# docs/reference/verdicts.md gives the evidence for each threshold.
 GPU_WORKING_PCT = Band(15, 10)
 GPU_BUSY_PCT = Band(85, 70)
 CORE_SATURATED_PCT = Band(90, 80)

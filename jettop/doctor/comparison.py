@@ -1,4 +1,7 @@
-"""Whether the files and tegrastats agree. docs/doctor.md gives the reason for each rule and tolerance."""
+"""Whether the files and tegrastats agree.
+
+docs/reference/board.md gives the reason for each rule and tolerance.
+"""
 
 import re
 from collections import defaultdict

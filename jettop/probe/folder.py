@@ -1,4 +1,4 @@
-"""The folder in which workloads leave their reports. docs/workloads.md defines its rules.
+"""The folder in which workloads leave their reports. docs/reference/workloads.md defines its rules.
 
 Anyone may have put anything in it. Readers hold a shared lock on the folder, so that a workload that ends
 can tell whether its last report is still wanted.

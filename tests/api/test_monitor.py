@@ -117,7 +117,7 @@ def test_no_argument_is_dropped(board, given, why):
 
 
 def test_our_side_of_the_table_for_jtops_users(tmp_path):
-    page = (Path(__file__).parents[2] / "docs/python.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/python.md").read_text(encoding="utf-8")
     cells = re.findall(r"^\| `.*?` \| `(.*?)` \|", page.partition("## Coming from jtop")[2], re.M)
     assert len(cells) > 20
     root = boards.unpack("agx-orin-30w", tmp_path / "root")

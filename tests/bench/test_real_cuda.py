@@ -43,7 +43,7 @@ C_TYPES |= {ctypes.POINTER(kind): f"{name} *" for kind, name in C_TYPES.items()}
 @pytest.fixture(params=os.environ.get("JETTOP_TEST_CUDA", "").split(":"))
 def nvidia(request):
     if not request.param:
-        pytest.skip("needs NVIDIA's headers and libraries in JETTOP_TEST_CUDA; see docs/bench.md")
+        pytest.skip("needs NVIDIA's headers and libraries in JETTOP_TEST_CUDA; see docs/reference/modules.md")
     return Path(request.param, "nvidia")
 
 

@@ -88,7 +88,7 @@ def test_the_gauge_gets_the_fastest_known_unit():
 
 
 def test_the_examples_in_the_docs_give_their_makers_figures(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "devices.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/modules.md").read_text()
     points = {}
     for text, name in re.findall(r"```yaml\n(# (\S+)\.yaml.*?)```", page, re.S):
         (tmp_path / f"{name}.yaml").write_text(text)

@@ -16,7 +16,7 @@ ALIASES = {
     "Orin Nano (variant not stated)": "orin-nano-8gb-super",
     "Thor (variant not stated)": "thor-t5000",
 }
-# How far ours is from each published figure that it misses by over 2%, as docs/peaks.md explains.
+# How far ours is from each published figure that it misses by over 2%, as docs/reference/modules.md explains.
 DIFFERENCES_PCT = {
     ("TX1", "max", 1): 2.2,
     ("TX2", "MAXN", 58.4): 2.3,

@@ -19,7 +19,7 @@ def test_the_help_has_every_described_key_of_the_dashboard():
 
 
 def test_the_manual_has_every_key_of_the_help():
-    manual = (Path(__file__).parents[2] / "docs/dashboard.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/dashboard.md").read_text(encoding="utf-8")
     documented = {name.lower() for name in re.findall("`([^`\n]+)`", manual)}
     rows = [row for rows in keys.DASHBOARD_HELP.values() for row in rows]
     named = {name for row in rows for name, _ in keys.names(row) if isinstance(name, keys.Clickable)}

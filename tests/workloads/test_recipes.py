@@ -1,4 +1,4 @@
-"""The examples in docs/workloads.md, run as they are printed, but with less to do."""
+"""The examples in docs/reference/workloads.md, run as they are printed, but with less to do."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-PAGE = (Path(__file__).parents[2] / "docs" / "workloads.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/reference/workloads.md").read_text(encoding="utf-8")
 
 
 def example(language):

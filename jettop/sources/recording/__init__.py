@@ -1,1 +1,1 @@
-"""jettop's own log format, which docs/recording.md specifies."""
+"""jettop's own log format, which docs/reference/logs.md specifies."""

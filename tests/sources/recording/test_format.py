@@ -28,7 +28,7 @@ def encoded(samples):
 
 
 def by_the_book(*bodies):
-    """A recording sealed as docs/recording.md says, with none of jettop's code."""
+    """A recording sealed as docs/reference/logs.md says, with none of jettop's code."""
     text, seed = b"jettop recording 1\n", 0
     for body in bodies:
         checksum = zlib.crc32(body, 0 if body[:1] == b"=" else seed)
@@ -200,7 +200,7 @@ def test_endless_new_names_are_refused():
 
 
 def test_the_example_in_the_docs_opens():
-    page = (Path(__file__).parents[3] / "docs" / "recording.md").read_bytes()
+    page = (Path(__file__).parents[3] / "docs/reference/logs.md").read_bytes()
     timeline = parse(page[page.index(b"jettop recording 1\n") :].split(b"```")[0])
     assert [row.get("gpu.load_pct") for row in timeline] == [0, 36.5, 99, None]
     assert (timeline.breaks, timeline.skipped_lines) == ({2: "gap"}, 0)

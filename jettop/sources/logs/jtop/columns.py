@@ -1,4 +1,7 @@
-"""What each of jtop's columns means. That differs between its releases; docs/logs.md has a table."""
+"""What each of jtop's columns means.
+
+That differs between its releases; docs/reference/logs.md has a table.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
