@@ -1,10 +1,12 @@
 """Which earlier run a run is compared with, and what makes the two unlike."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from math import isclose
 from operator import eq
+
+from msgspec.structs import replace
 
 from jettop.analysis.figures import Figure
 from jettop.analysis.schema import RunEntry
@@ -40,6 +42,30 @@ def _from_the_end(name: str) -> list[str]:
     return ["/", *name.split("/")][::-1]
 
 
+def paired_tests(before: RunEntry, now: RunEntry) -> list[tuple[RunEntry | str, RunEntry]]:
+    """Each test of either run with its namesake in the other, or why it has none. The lead is first."""
+    earlier, later = _tests_by_name(before), _tests_by_name(now)
+    if len(earlier) == len(later) == 1 or not (before.workload and now.workload):
+        return [(before, now)]
+    pairs: list[tuple[RunEntry | str, RunEntry]] = [
+        (earlier.pop(key, "the baseline has no test of this name"), test) for key, test in later.items()
+    ]
+    pairs.sort(key=lambda pair: pair[1] is not now)
+    if pairs[0][1] is not now:  # it lies beyond the tests that a summary lists
+        pairs.insert(0, (before, now))
+    return pairs + [(gone, replace(now, workload=None)) for gone in earlier.values()]
+
+
+def _tests_by_name(run: RunEntry) -> dict[tuple[str | None, int], RunEntry]:
+    """Namesakes are numbered."""
+    seen, found = Counter[str | None](), {}
+    for test in run.tests():
+        name = test.workload.name if test.workload else None
+        seen[name] += 1
+        found[name, seen[name]] = test
+    return found
+
+
 def obstacles(figure: Figure, before: RunEntry, now: RunEntry) -> Iterator[str]:
     """Why a change in the figure would say nothing of whether the work got better or worse."""
     if bool(before.simulated) != bool(now.simulated):
@@ -54,8 +80,7 @@ def obstacles(figure: Figure, before: RunEntry, now: RunEntry) -> Iterator[str]:
             yield f"the baseline's workload is {was.name}, and this run's is {work.name}"
         if was.unit != work.unit and not (before.is_older or now.is_older):
             yield f"the baseline counts {was.unit}, and this run {work.unit}"
-        done = [(each.items_per_s or 0) * (each.duration_s or 0) for each in (was, work)]
-        if figure.name in _GROW_WITH_WORK and not isclose(*done, rel_tol=_SAME_WORK):
+        if figure.name in _GROW_WITH_WORK and not isclose(_items(before), _items(now), rel_tol=_SAME_WORK):
             yield "the runs did different amounts of work; compare the rate, or the energy per item"
     if figure.needs_power and before.energy and now.energy and _rails(before) != _rails(now):
         yield f"the baseline's power is that of {_rails(before)}, and this run's of {_rails(now)}"
@@ -65,7 +90,7 @@ def differences(before: RunEntry, now: RunEntry) -> Iterator[str]:
     """Sentences on what differs but may be the very change that is tested."""
     if before.started and (before.name, before.started) == (now.name, now.started):
         yield "The baseline is this same run."
-    settings = {
+    settings: dict[str, tuple[object, object]] = {
         "module": (before.device, now.device),
         "power mode": (", ".join(before.power_modes), ", ".join(now.power_modes)),
     }
@@ -73,11 +98,17 @@ def differences(before: RunEntry, now: RunEntry) -> Iterator[str]:
         settings["precision"] = before.workload.precision, now.workload.precision
         if not (before.is_older or now.is_older):
             settings["engine"] = before.workload.engine, now.workload.engine
+            settings["batch"] = before.workload.batch, now.workload.batch
     for setting, (was, present) in settings.items():
         if was != present:
             yield f"The {setting} was {was or 'not known'}, and is now {present or 'not known'}."
     if now.workload and not before.workload:
         yield "The baseline has no workload."
+
+
+def _items(run: RunEntry) -> float:
+    works = filter(None, (test.workload for test in run.tests()))
+    return sum((each.items_per_s or 0) * (each.duration_s or 0) for each in works)
 
 
 def _modules(run: RunEntry) -> set[str | None]:

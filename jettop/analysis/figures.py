@@ -86,6 +86,11 @@ class Figure(NamedTuple):
         return self._rests_on in (TOTAL, _PER_JOULE)
 
     @property
+    def is_of_the_work(self) -> bool:
+        """Whether each of a benchmark's tests has its own."""
+        return self.name in _TOTALS and self.name.startswith("workload.")
+
+    @property
     def unit(self) -> units.Unit | None:
         return self.metric.unit if self.metric else None
 

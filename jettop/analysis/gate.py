@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from jettop.analysis.baseline import Baseline, differences, obstacles
+from jettop.analysis.baseline import Baseline, differences, obstacles, paired_tests
 from jettop.analysis.document import Document
 from jettop.analysis.fail_if import Limit
 from jettop.analysis.figures import PARTIAL_POWER, Figure, Reading, figure_named
+from jettop.analysis.run_names import labels_of
 from jettop.analysis.schema import RunEntry
 from jettop.model.errors import JettopError
 from jettop.model.work import listed
@@ -89,23 +90,44 @@ class Gate:
             return Outcome([], None)
         runs = [(name, msgspec.convert(each, RunEntry)) for name, each in named]
         if self.baseline is None:
-            return Outcome(
-                [self._checked(*each, "there is no baseline", True) for each in runs], None, unread
-            )
+            alone = [_checked(*each, "there is no baseline", self.limits, is_brief=True) for each in runs]
+            return Outcome(alone, None, unread)
         matches = [self.baseline.match(run.name) for _, run in runs]
         used = set(map(id, matches))
         absent = listed(run.name for run in self.baseline.runs if id(run) not in used)
-        is_brief = bool(self.limits) and len(runs) > 1
-        checked = [self._checked(*each, before, is_brief) for each, before in zip(runs, matches, strict=True)]
+        checked = [
+            test
+            for (name, run), before in zip(runs, matches, strict=True)
+            for test in self._each_test(name, run, before, is_alone=len(runs) == 1)
+        ]
         return Outcome(checked, self.baseline.path, unread, absent)
 
-    def _checked(self, name: str, run: RunEntry, before: RunEntry | str, is_brief: bool) -> Checked:
-        checks = [_judged(limit, _compared(limit.figure, before, run), run) for limit in self.limits]
-        if not is_brief:
-            named = {limit.figure.name for limit in self.limits}
-            usual = (each for each in (_HEADLINE if run.workload else _WITHOUT_WORK) if each not in named)
-            checks += (check for each in usual if (check := _compared(figure_named(each), before, run)).now)
-        return Checked(name, checks, list(_notes(before, run)))
+    def _each_test(
+        self, name: str, run: RunEntry, before: RunEntry | str, is_alone: bool
+    ) -> Iterator[Checked]:
+        """A change in the work is checked for every test of a benchmark, and all else for the lead."""
+        pairs = [(before, run)] if isinstance(before, str) else paired_tests(before, run)
+        of_any_test = [limit for limit in self.limits if limit.relative and limit.figure.is_of_the_work]
+        if self.limits and not of_any_test:
+            pairs = pairs[:1]
+        labels = labels_of([now if now.workload or isinstance(was, str) else was for was, now in pairs])
+        is_brief = bool(self.limits) and not (is_alone and len(pairs) == 1)
+        for place, ((was, now), label) in enumerate(zip(pairs, labels, strict=True)):
+            yield _checked(
+                f"{name} {label}".rstrip(), now, was, of_any_test if place else self.limits, is_brief
+            )
+
+
+def _checked(
+    name: str, run: RunEntry, before: RunEntry | str, limits: Sequence[Limit], is_brief: bool
+) -> Checked:
+    checks = [_judged(limit, _compared(limit.figure, before, run), run) for limit in limits]
+    if not is_brief:
+        named = {limit.figure.name for limit in limits}
+        has_work = run.workload or run.workloads
+        usual = (each for each in (_HEADLINE if has_work else _WITHOUT_WORK) if each not in named)
+        checks += (check for each in usual if (check := _compared(figure_named(each), before, run)).now)
+    return Checked(name, checks, list(_notes(before, run)))
 
 
 def _compared(figure: Figure, before: RunEntry | str, run: RunEntry) -> Check:
@@ -155,9 +177,7 @@ def _doubt(of_this_run: str, of_the_baseline: str) -> str:
 
 
 def _how_it_failed(run: RunEntry) -> str:
-    if run.signal:
-        return f"the command was ended by signal {run.signal}"
-    return f"the command failed, with status {run.exit_code}" if run.exit_code else ""
+    return run.failure and f"the command failed, with {run.failure}"
 
 
 def _notes(before: RunEntry | str, run: RunEntry) -> Iterator[str]:

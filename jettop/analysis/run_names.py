@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
 
+from jettop.analysis.schema import RunEntry
+
 
 def _word(pattern: str) -> re.Pattern[str]:
     """It stands between separators, and takes one of them with it."""
@@ -40,6 +42,18 @@ def short_names(paths: Sequence[str]) -> list[str]:
         seen[name] += 1
         names.append(f"{name} #{seen[name]}" if seen[name] > 1 else name)
     return names
+
+
+def labels_of(tests: Sequence[RunEntry]) -> list[str]:
+    """The words that tell each of a benchmark's tests from the others: `pp512`, `tg128 fa=1`, `int8 b8`."""
+    words = [
+        [*(work.name or "").split(), work.precision or "", f"b{work.batch}" * bool(work.batch)]
+        if (work := test.workload)
+        else []
+        for test in tests
+    ]
+    shared = set.intersection(*map(set, words)) | {""}
+    return [" ".join(word for word in each if word not in shared) for each in words]
 
 
 def shared_start(names: Sequence[Sequence[str]]) -> list[str]:

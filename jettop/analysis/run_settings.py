@@ -1,4 +1,4 @@
-"""How the board was set up in each of several runs, as far as their summaries show it."""
+"""How the board and the work were set up in each of several runs, as far as their summaries show it."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -17,6 +17,7 @@ class Settings(NamedTuple):
     power_mode: str
     precision: str
     engine: str
+    batch: str
     gpu_mhz: str
     emc_mhz: str
     cpu_mhz: str
@@ -35,6 +36,7 @@ def settings_of(runs: Sequence[RunEntry]) -> list[Settings]:
             power_mode=" then ".join(run.power_modes),
             precision=_precision(run),
             engine=run.workload.engine.upper() if run.workload else "",
+            batch=_whole(run.workload.batch or 0) if run.workload else "",
             gpu_mhz=gpu[place],
             emc_mhz=emc[place],
             cpu_mhz=_whole(cpu[place]),

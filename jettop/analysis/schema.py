@@ -3,7 +3,10 @@
 Keys that an older jettop did not write have defaults, and those of a newer one are ignored.
 """
 
+from __future__ import annotations
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from jettop.model.work import WorkloadResult
 
@@ -67,6 +70,7 @@ class RunEntry(Struct, frozen=True):
     period_assumed: bool = False
     energy_j: float | None = None
     energy: EnergyEntry | None = None
+    idle_w: float | None = None
     ladder: dict[str, float] = {}
     bandwidth: BandwidthEntry | None = None
     caveats: list[str] = []
@@ -86,3 +90,30 @@ class RunEntry(Struct, frozen=True):
     def is_older(self) -> bool:
         """Written before summaries stated their blind spots, or the unit and engine of their work."""
         return self.blind_spots is None
+
+    @property
+    def failure(self) -> str:
+        """How its command ended, if that was not well."""
+        return f"signal {self.signal}" if self.signal else f"exit {self.exit_code}" if self.exit_code else ""
+
+    def tests(self) -> list[RunEntry]:
+        """Each of a benchmark's tests as a run of its own, or else just this run."""
+        lead = self.workload
+        if not (lead and self.workloads and (self.is_older or all(each.is_test for each in self.workloads))):
+            return [self]
+        leads = lead.name, lead.items_per_s
+        return [
+            self if (each.name, each.items_per_s) == leads else self._with(each, lead)
+            for each in self.workloads
+        ]
+
+    def _with(self, test: WorkloadResult, lead: WorkloadResult) -> RunEntry:
+        """The gauge and the verdicts cover the leading test. Of them, only the peaks can hold for another."""
+        ladder, bandwidth = {}, None
+        # Unlike trtexec's, llama-bench's tests share a precision.
+        if test.unit == "tokens" and test.engine == lead.engine:
+            if test.ops_per_s and "flops.rated" in self.ladder:
+                ladder = {"flops.rated": self.ladder["flops.rated"], "flops.measured": test.ops_per_s}
+            if test.bandwidth_gb_s and self.bandwidth:
+                bandwidth = replace(self.bandwidth, gb_s=test.bandwidth_gb_s)
+        return replace(self, workload=test, ladder=ladder, bandwidth=bandwidth, verdicts=[])

@@ -43,7 +43,7 @@ from jettop.model.timeline import Timeline, round_float32
 from jettop.model.work import Workload, WorkloadResult, listed
 from jettop.workloads.sampled import stored_result
 
-_MOST_LISTED = 20
+_MOST_LISTED, _MOST_TESTS = 20, 500
 _ROWS_ASKED = 50
 _SLIVER = 0.01  # of a step: no more than the error in timing a workload
 _FEWEST_STEPS = 20
@@ -215,12 +215,15 @@ def summarise(
     lead = _leading(work, analyst)
     setup, shares, gauged = _gauged_time(analyst, lead, steps)
     workload = evaluate(lead, timeline, setup.precision) if lead else None
-    distinct = list(dict.fromkeys(map(_itself, work.present)))[:_MOST_LISTED]
+    named = list(dict.fromkeys(map(_itself, work.present)))
+    distinct = named[: _MOST_TESTS if named and named[0].is_test else _MOST_LISTED]
     alone = (work.only(lambda each, one=one: _itself(each) == one) for one in distinct)  # type: ignore[misc]
     each = [
         workload if workload and one is lead else evaluate(one, timeline, setup.precision) for one in alone
     ]
     notes = [*dict.fromkeys(note for one in work.present for note in one.notes)]
+    if len(named) > len(distinct):
+        notes.append(f"Of {len(named):,} workloads, only the first {len(distinct)} are listed.")
     if stored:
         workload, each, notes = stored.workload, stored.tests, stored.notes
     kinds = {(one.engine, one.precision) for one in lead.present} if lead else set()

@@ -121,6 +121,8 @@ def evaluate(work: WorkTable, timeline: Timeline, precision: str) -> WorkloadRes
         engine=first.engine,
         unit=first.unit,
         of_images=all(each.of_images for each in work.present),
+        batch=first.batch,
+        is_test=first.is_test,
         items=_rounded(items) if has_totals else None,
         ops=_rounded(ops) if has_totals else None,
         prompt_tokens=_rounded(prompt_tokens) if has_totals else None,

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from jettop.cli.progress import note
 from jettop.outputs.json_text import print_json
 
 if TYPE_CHECKING:
@@ -36,25 +35,30 @@ def chosen(form: str | None, as_json: bool, is_output_taken: bool) -> str:
     return "json" if as_json else form or "text"
 
 
-def show(results: Sequence[Summarised], form: str) -> None:
-    """One run gets its summary, and several a table."""
+def show(results: Sequence[Summarised], form: str, *, with_phases: bool) -> None:
+    """One run gets its summary, and several a table. Phases follow that, or take its place in CSV."""
     if form == "json":
         documents = [each.document for each in results]
         print_json(documents if len(documents) > 1 else documents[0])
         return
     alone = results[0].summary if len(results) == 1 else None
+    phased = [
+        each.summary for each in results if with_phases and not alone and each.summary and each.summary.phases
+    ]
     if form == "csv":
-        from jettop.outputs.runs.spreadsheet import as_csv
+        from jettop.outputs.runs.spreadsheet import as_csv, phases_as_csv
 
-        write(as_csv(_table(results)))
+        marked = [(each.name, each.document) for each in results if each.summary]
+        write(phases_as_csv(marked) if with_phases else as_csv(_table(results)))
     elif form == "markdown":
         from jettop.outputs.runs.text import as_markdown
         from jettop.outputs.summary import markdown
 
         write(markdown.render(alone) if alone else as_markdown(_table(results)))
+        write("".join(f"\n{markdown.render_phases(summary)}" for summary in phased))
     else:
         from jettop.outputs.console import console
-        from jettop.outputs.summary.text import render
+        from jettop.outputs.summary.text import render, render_phases
 
         if alone:
             console().print(render(alone))
@@ -63,21 +67,8 @@ def show(results: Sequence[Summarised], form: str) -> None:
 
             width = shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns
             console().print(as_text(_table(results), width), soft_wrap=True)
-
-
-def show_phases(results: Sequence[Summarised], form: str) -> None:
-    """A table of runs has no place for phases or idle power, so those that were asked for follow it."""
-    from jettop.outputs.console import console
-    from jettop.outputs.summary import markdown, text
-
-    if form == "csv":
-        note("the CSV has a row for each run; --json has the phases and the energy above idle")
-    elif form != "json" and len(results) > 1:
-        for summary in filter(None, (each.summary for each in results)):
-            if form == "markdown":
-                write(f"\n{markdown.render_phases(summary)}")
-            else:
-                console().print("", text.render_phases(summary), sep="\n")
+        for summary in phased:
+            console().print("", render_phases(summary), sep="\n")
 
 
 def show_gate(outcome: Outcome, form: str, *, stderr: bool) -> None:

@@ -14,12 +14,16 @@ from jettop.cli.progress import note, progress
 from jettop.model.errors import JettopError, MisuseError
 from jettop.model.newfile import STANDARD_OUTPUT, reserved
 from jettop.model.units import counted
+from jettop.model.work import listed
 from jettop.sources.opening import SourceOptions
 from jettop.specs.overrides import choose
 
 if TYPE_CHECKING:
     from jettop.analysis.gate import Gate
+    from jettop.runtime.run_files import RunFiles
     from jettop.runtime.runs import Given
+
+_NEED_SAMPLES = {"first", "last", "interval_s", "marks", "mark_lines", "idle_w"}
 
 
 @options.repeatable(
@@ -84,8 +88,7 @@ def summary_command(
     each_given = [_given(sparse=sparse, **words) for words in options.in_turn(repeated, len(runs))]
     for stray in strays:
         note(f"left out: {stray}")
-    if (sparse or any(repeated.values())) and any(run.stored for run in runs):
-        note("a stored summary is shown as it was written; the options change only the other runs")
+    _check_options({name for name, values in (repeated | {"sparse": sparse}).items() if values}, runs)
     results, keep_rows = [], bool(html) and len(runs) <= MOST_CHARTED
     with reserved(html) if html else nullcontext() as page:
         for run, given in zip(runs, each_given, strict=True):
@@ -102,14 +105,31 @@ def summary_command(
         if html != STANDARD_OUTPUT:
             if html:
                 note(f"wrote {html}")
-            formats.show(results, form)
-            if repeated["marks"] or repeated["mark_lines"] or repeated["idle_w"]:
-                formats.show_phases(results, form)
+            formats.show(results, form, with_phases=bool(repeated["marks"] or repeated["mark_lines"]))
         formats.show_gate(outcome, form, stderr=form in ("json", "csv") or html == STANDARD_OUTPUT)
     finally:  # a reader that closes the pipe early must not turn a failure into a pass
         outcome.enforce()
     if unreadable:
         raise JettopError(f"{counted(len(unreadable), 'run')} could not be read")
+
+
+def _check_options(given: set[str], runs: Sequence[RunFiles]) -> None:
+    """An option that no run can use is refused, and one that only some can use is named."""
+    for names, unfit, why in (
+        (given, [run for run in runs if run.stored], "a stored summary is shown as it was written"),
+        (
+            given & _NEED_SAMPLES,
+            [run for run in runs if not (run.log or run.stored)],
+            "there is no log beside it",
+        ),
+    ):
+        if names and unfit:
+            parameters = click.get_current_context().command.params
+            flags = ", ".join(each.opts[0] for each in parameters if each.name in names)
+            message = f"{flags} cannot apply to {listed(run.name for run in unfit)}: {why}"
+            if len(unfit) == len(runs):
+                raise MisuseError(message)
+            note(message)
 
 
 @contextmanager

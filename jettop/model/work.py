@@ -48,6 +48,8 @@ class Workload(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=True)
     latency_s: Latency | None = None  # where a benchmark states it
     notes: tuple[str, ...] = ()
     of_images: bool = False  # its items are known to be images
+    batch: int | None = None  # items in one query, where a benchmark states it
+    is_test: bool = False  # of a benchmark, and so it ran alone
 
     def facts(self) -> dict[str, str]:
         """How it shows in the samples during which it leads."""
@@ -106,6 +108,8 @@ class WorkloadResult(msgspec.Struct, frozen=True, kw_only=True):
     engine: Engine = "gpu"
     unit: ItemUnit = "items"
     of_images: bool = False
+    batch: int | None = None
+    is_test: bool = False
     items: float | None = None
     ops: float | None = None
     prompt_tokens: float | None = None

@@ -25,7 +25,7 @@ class Grid(NamedTuple):
         headings, *rows = ([row[place] for place in kept] for row in (self.headings, *self.rows))
         return Grid(headings, rows, [new for new, old in enumerate(kept) if old in self.words])
 
-    def text(self, gap: int = 2) -> Iterator[Text]:
+    def text(self) -> Iterator[Text]:
         lines = [[printable(cell) for cell in row] for row in (self.headings, *self.rows)]
         widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
         for number, line in enumerate(lines):
@@ -33,7 +33,7 @@ class Grid(NamedTuple):
             for place, (cell, width) in enumerate(zip(line, widths, strict=True)):
                 padding = " " * (width - cell_len(cell))
                 cells.append(cell + padding if place in self.words else padding + cell)
-            yield Text((" " * gap).join(cells).rstrip(), "" if number else "bold")
+            yield Text("  ".join(cells).rstrip(), "" if number else "bold")
 
     def markdown(self) -> str:
         rule = ["---" if place in self.words else "---:" for place in range(len(self.headings))]

@@ -178,6 +178,10 @@ class CommandWork:
             notes.append(
                 "The workload reported from outside the command's environment, and may be another's."
             )
+        if self._request.onnx and summary.workload and summary.workload.ops_per_s:
+            notes.append(
+                "With --count, --onnx counts only a loaded TensorRT engine that it fits, and no other model."
+            )
         if advice := self._how_to_count(summary):
             notes.append(advice)
         return notes

@@ -65,6 +65,8 @@ def as_work(timeline: Timeline, benchmark: Benchmark, precision: str | None) -> 
             timed=interval is not None,
             weight_bits=result.weight_bits,
             of_images=result.of_images,
+            batch=result.batch,
+            is_test=True,
             latency_s=result.latency_s,
             notes=(*notes, *_notes(result, interval, stated)),
         )

@@ -23,6 +23,9 @@ class StoredResult(msgspec.Struct):
     sparse: bool
     section: tuple[float, float] | None  # its start and end, in seconds before that row
 
+    def __post_init__(self) -> None:
+        self.tests = [msgspec.structs.replace(test, is_test=len(self.tests) > 1) for test in self.tests]
+
 
 def stored_result(timeline: Timeline) -> StoredResult | None:
     """None unless there is exactly one."""

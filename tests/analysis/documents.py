@@ -19,5 +19,22 @@ def run(rate=None, watts=10.0, work="net", precision="fp16", gpu=(1020, 1020), c
     return made | more
 
 
+def benchmark(rates):
+    """The last test leads. A token takes a thousandth of the peak."""
+    tests = [
+        {
+            "name": name,
+            "unit": "tokens",
+            "is_test": True,
+            "items_per_s": rate,
+            "ops_per_s": rate,
+            "duration_s": 5,
+        }
+        for name, rate in rates.items()
+    ]
+    ladder = {"flops.rated": 1000, "flops.measured": tests[-1]["ops_per_s"]}
+    return run(workload=tests[-1], workloads=tests if tests[1:] else [], ladder=ladder, blind_spots={})
+
+
 def table(**runs):
     return compare((f"runs/{name}.log", each) for name, each in runs.items())

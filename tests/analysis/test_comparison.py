@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jettop.analysis.comparison import ENERGY, RATE, compare
+from jettop.analysis.comparison import compare
+from jettop.analysis.run_means import ENERGY, RATE
 from jettop.analysis.run_names import short_names, stem, without_repeat
-from tests.analysis.documents import run, table
+from tests.analysis.documents import benchmark, run, table
 
 
 def best(key, **runs):
@@ -63,6 +64,7 @@ def test_repeats_fold_though_their_clocks_jitter():
         {"sparse": True},
         {"work": "another"},
         {"counts": {"engine": "dla"}},
+        {"counts": {"batch": 8}},
         {"exit_code": 1},
         {"simulated": "vision"},
         {"rate": None},
@@ -128,6 +130,25 @@ def test_a_lower_bound_never_takes_the_least_energy():
     partial = {"energy": {"mean_w": 1, "lower_bound": True}}
     assert best(ENERGY, a=run(100, 10), b=run(100, 5, **partial)) == []
     assert best(ENERGY, a=run(100, 10), b=run(100, 15, **partial)) == ["a"]
+
+
+def test_the_same_work_stands_together_in_the_order_of_its_numbers():
+    made = table(b16=run(1), other=run(1, work="other"), b1=run(1), new=run(1), b4=run(1))
+    assert [row.name for row in made.rows] == ["b1", "b4", "b16", "new", "other"]
+    assert [row.name for row in table(b16=run(1), b1=run(1)).rows] == ["b16", "b1"]  # before and after
+
+
+def test_each_test_of_a_benchmark_has_a_row_and_is_ranked_with_its_like():
+    sweep = benchmark({"m Q4_0 pp512 fa=0": 500, "m Q4_0 pp512 fa=1": 550, "m Q4_0 tg128 fa=0": 28})
+    runs = {"q4": sweep, "q8": benchmark({"m Q8_0 pp512": 520, "m Q8_0 tg128": 17})}
+    assert best(RATE, **runs) == ["q4 pp512 fa=1", "q4 tg128 fa=0"]
+    shares = {row.name: row.figures["share_of_peak"].mean for row in table(q8=runs["q8"]).rows}
+    assert shares == {"q8 pp512": 0.52, "q8 tg128": 0.017}
+
+
+def test_workloads_that_ran_together_keep_one_row():
+    together = run(30, workloads=[{"name": "a", "items_per_s": 10}, {"name": "b", "items_per_s": 20}])
+    assert [row.figures[RATE].mean for row in table(a=together | {"blind_spots": {}}).rows] == [30]
 
 
 def test_a_report_and_its_own_recording_are_one_run():

@@ -12,6 +12,7 @@ from jettop.analysis.gate import Gate
 from jettop.analysis.schema import RunEntry
 from jettop.model.errors import JettopError, MisuseError
 from jettop.outputs.gate import as_markdown_section, as_text
+from tests.analysis.documents import benchmark
 
 SLOWER, COSTLIER = "workload.items_per_s<-5%", "workload.energy_per_item_j>+5%"
 RUN = {
@@ -129,6 +130,27 @@ def test_runs_are_matched_by_name_in_any_folder_and_order():
     assert "but not among these runs: old/gone.log" in as_text(outcome).plain
     with pytest.raises(JettopError, match="no runs of this name"):
         held.refuse_early("./infer")
+
+
+@pytest.mark.parametrize(
+    ("condition", "now", "results"),
+    [
+        (SLOWER, {"pp": 250, "tg": 28}, {"x tg": "pass", "x pp": "fail"}),
+        (SLOWER, {"tg": 28, "pp": 500}, {"x pp": "pass", "x tg": "pass"}),
+        (SLOWER, {"tg": 28}, {"x tg": "pass", "x pp": "cannot check"}),
+        (SLOWER, {"new": 1, "pp": 500, "tg": 28}, {"x tg": "pass", "x new": "cannot check", "x pp": "pass"}),
+        ("energy_j>+5%", {"tg": 28}, {"x": "cannot check"}),
+        ("workload.items_per_s>100", {"pp": 500, "tg": 28}, {"x": "pass"}),
+    ],
+)
+def test_a_change_is_checked_in_every_test_and_a_level_in_the_lead(condition, now, results):
+    outcome = gate([benchmark({"pp": 500, "tg": 28})], condition).check(named(benchmark(now)))
+    assert {each.name: each.checks[0].result for each in outcome.runs} == results
+
+
+def test_another_batch_is_named():
+    outcome = gate([run({"batch": 1})], SLOWER).check(named(run({"batch": 8})))
+    assert outcome.runs[0].notes == ["The batch was 1, and is now 8."]
 
 
 def test_the_table_for_a_pull_request():

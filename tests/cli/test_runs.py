@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from jettop.api.demo import simulate
 from jettop.api.recording import Recorder
 from jettop.cli import jettop as group
-from jettop.model.errors import JettopError
+from jettop.model.errors import JettopError, MisuseError
 from jettop.runtime.run_files import runs_in
 from tests.analysis.timelines import orin_line, words, write_log
 from tests.workloads.outputs import NOON, llama, trtexec
@@ -84,9 +84,10 @@ def test_files_as_people_save_them():
 def test_an_output_without_a_log_has_its_rate_and_no_energy():
     Path("chat.md").write_text(llama("md"))
     files = [*pair("a.log", "a.txt"), "chat.md"]
-    chat = rows(*files)["chat"]
+    assert rows(*files)["chat pp512"]["items_per_s"] == "256"
+    chat = rows(*files)["chat tg128"]
     assert (chat["items_per_s"], chat["unit"], chat["power_w"], chat["energy_j"]) == ("32", "tokens", "", "")
-    assert "chat: With no log of the same name" in words(summary(*files).stdout)
+    assert "chat pp512, chat tg128: With no log of the same name" in words(summary(*files).stdout)
     paired, alone = json.loads(summary(*files, "--json").stdout)
     assert alone.keys() >= paired.keys()
     assert (alone["samples"], alone["energy_j"]) == (0, None)
@@ -97,7 +98,33 @@ def test_stored_summaries_give_the_same_rows_as_their_logs():
     Path("all.json").write_text(summary(*files, "--json").stdout)
     Path("b.json").write_text(summary(*files[2:], "--json").stdout, encoding="utf-16")
     assert rows("all.json") == rows(*files[:2], "b.json") == rows(*files)
-    assert "shown as it was written" in summary("all.json", "--mode", "7W").output
+
+
+def test_an_option_that_a_run_cannot_use_is_named_or_refused():
+    a, b = pair("a.log", "a.txt"), pair("b.log", "b.txt")
+    Path("kept.json").write_text(summary(*b, "--json").stdout)
+    for other, option in (("kept.json", ("--mode", "7W")), (b[1], ("--from", "5"))):
+        assert f"{option[0]} cannot apply to {other}" in summary(*a, other, *option).output
+        assert isinstance(summary(other, *option).exception, MisuseError)
+
+
+def test_a_long_sweep_in_one_file_keeps_every_test_and_its_batch():
+    Path("a.txt").write_text("".join(trtexec(shape=f"{size}x3x64x64") for size in range(1, 25)))
+    found = {name: (row["batch"], row["items_per_s"]) for name, row in rows("a.txt").items()}
+    assert found == {f"a b{size}": (str(size), str(250 * size)) for size in range(1, 25)}
+    assert "in batches of 24" in words(summary("a.txt").stdout)
+
+
+def test_energy_above_idle_and_phases_reach_the_csv():
+    files = [*pair("a.log", "a.txt"), *pair("b.log", "b.txt", 5)]
+    found = rows(*files, "--idle-w", 4)
+    assert [row["energy_above_idle_per_item_j"] for row in found.values()] == ["0.024", "0.004"]
+    Path("marks.csv").write_text("name,start,end\n=rest,2,12\n")
+    found = rows(*files, "--marks", "marks.csv")
+    assert [(run, row["phase"], row["energy_j"]) for run, row in found.items()] == [
+        ("a", "'=rest", "40"),
+        ("b", "'=rest", "40"),
+    ]
 
 
 @pytest.mark.parametrize("scenario", ["llm", "thermal"])

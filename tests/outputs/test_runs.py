@@ -48,7 +48,8 @@ def test_fifty_rows_fit_in_about_sixty_lines(width):
     text = as_text(table(**runs), width).plain
     assert len(text.splitlines()) <= 62
     assert max(map(len, text.splitlines())) <= width
-    assert re.search(r"vit_int8_7w 2 (INT8 )?408 (4 )?409.5 ±0% 2.00 6.80 16.6 mJ ±0% 25% ", words(text))
+    assert re.search(r"vit_int8_7w (INT8 )?408 (4 )?409.5 ±0% 2.00 6.80 16.6 mJ ±0% 25% ", words(text))
+    assert "409.5 ±0%  2.00  " in text
     assert width > 80 or "GPU 408 or 510 MHz: 4 cores" in text
 
 

@@ -87,9 +87,9 @@ def test_images_are_told_by_the_shape(shape, scores, of_images):
     [
         (["Batch: Explicit"], 0, 125, "does not state the batch"),
         (["Batch: 1", "Load engine: a.plan"], 125, 125, "does not state the batch"),
-        (["Batch: Explicit", "Input inference shape: in:0=16x3x8x8"], 0, 2000, "batch of 16"),
+        (["Batch: Explicit", "Input inference shape: in:0=16x3x8x8"], 0, 2000, ""),
         (["Batch: Explicit", "Automatically overriding shape to: 1x3x1x1"], 0, 125, "timed 1x3x1x1"),
-        (["Format: Caffe", "Batch: 8"], 1000, 1000, "batch of 8"),
+        (["Format: Caffe", "Batch: 8"], 1000, 1000, ""),
         (["Batch: Explicit", "Streams: 2"], 0, 125, "2 streams"),
     ],
 )
@@ -97,7 +97,7 @@ def test_version_7(settings, qps, items_per_s, note):
     (result,) = parse(trtexec_7(*settings, qps=qps))
     assert result.items_per_s == pytest.approx(items_per_s)
     assert result.section.length_s == 4
-    assert note in notes(result)
+    assert note in notes(result) if note else result.batch == items_per_s / 125
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from jettop.analysis.comparison import ENERGY, RATE, Comparison, Figure, Row
+from jettop.analysis.comparison import Comparison, Row
+from jettop.analysis.run_means import ABOVE_IDLE, ENERGY, RATE, Mean
 from jettop.analysis.schema import VerdictEntry
 from jettop.model.units import format_duration, format_energy, format_share, three_digits
 from jettop.outputs.grid import Grid
@@ -15,6 +16,7 @@ SETTINGS = {
     "power_mode": ("Mode", ""),
     "precision": ("Prec.", ""),
     "engine": ("On", ""),
+    "batch": ("Batch", ""),
     "gpu_mhz": ("GPU", "MHz"),
     "emc_mhz": ("EMC", "MHz"),
     "cpu_mhz": ("CPU", "MHz"),
@@ -30,9 +32,9 @@ _VERDICTS = {
     "over_current": "over-current",
 }
 _POINTS = {"gpu_load_pct": " pt", "cpu_load_pct": " pt", "hottest_c": ""}  # a ratio of these would mislead
-_OF_THE_WORK = (RATE, "latency_p50_s", ENERGY)
+_OF_THE_WORK = (RATE, "latency_p50_s", ENERGY, ABOVE_IDLE)
 
-Write = Callable[[Figure], str]
+Write = Callable[[Mean], str]
 
 
 class Column(NamedTuple):
@@ -55,7 +57,7 @@ def columns_of(table: Comparison, *, brief: bool = False) -> list[Column]:
     """If `brief`, they are for a terminal: figures line up, and a verdict is a word or two."""
     rows = table.rows
     columns = [Column("name", "Run", "", [row.name for row in rows])]
-    if any(len(row.runs) > 1 for row in rows):
+    if len({len(row.runs) for row in rows}) > 1:
         columns.append(Column("repeats", "n", "", [str(len(row.runs)) for row in rows]))
     for key in table.differing:
         columns.append(Column(key, *SETTINGS[key], [getattr(row.settings, key) or UNKNOWN for row in rows]))
@@ -83,7 +85,7 @@ def _figures(rows: Sequence[Row]) -> Iterator[tuple[str, str, str, Write]]:
     def plain(write: Callable[[float], str]) -> Write:
         return lambda figure: figure.sign + write(figure.mean)
 
-    def share(figure: Figure) -> str:
+    def share(figure: Mean) -> str:
         return format_share(figure.mean, figure.sign)
 
     unit = unit_of(rows)
@@ -91,6 +93,7 @@ def _figures(rows: Sequence[Row]) -> Iterator[tuple[str, str, str, Write]]:
     yield "latency_p50_s", "p50", "ms", plain(lambda seconds: three_digits(1000 * seconds))
     yield "power_w", "Power", "W", plain(three_digits)
     yield ENERGY, "Energy", f"/{unit}", plain(format_energy)
+    yield ABOVE_IDLE, "Above idle", f"/{unit}", plain(format_energy)
     yield "share_of_peak", "Of", "peak", share
     yield "share_of_bandwidth", "Of mem.", "peak", share
     if not unit:
@@ -98,6 +101,7 @@ def _figures(rows: Sequence[Row]) -> Iterator[tuple[str, str, str, Write]]:
         # Only then can the totals be of the same work.
         if rows[0].runs[0].command and len({tuple(run.command) for row in rows for run in row.runs}) == 1:
             yield "energy_j", "Energy", "in all", plain(format_energy)
+        yield "energy_above_idle_j", "Above idle", "in all", plain(format_energy)
     yield "gpu_load_pct", "GPU", "busy", plain("{:.0f}%".format)
     yield "cpu_load_pct", "CPU", "busy", plain("{:.0f}%".format)
     yield "hottest_c", "Max", "°C", plain("{:.1f}".format)
@@ -132,9 +136,11 @@ def _change(key: str, before: Row, after: Row) -> str:
     old, new = before.figures.get(key), after.figures.get(key)
     if not (old and new) or old.sign or new.sign or (key in _OF_THE_WORK and before.task != after.task):
         return ""
+    if key == "energy_above_idle_j":  # a total, of work that may differ
+        return ""
     if key in _POINTS:
         return f"{new.mean - old.mean:+.{0 if _POINTS[key] else 1}f}{_POINTS[key]}"
-    return _ratio_text(new.mean / old.mean) if old.mean and not key.startswith("share") else ""
+    return _ratio_text(new.mean / old.mean) if old.mean > 0 and not key.startswith("share") else ""
 
 
 def _ratio_text(ratio: float) -> str:

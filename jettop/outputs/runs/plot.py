@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from math import ceil, floor, log10
 from typing import NamedTuple
 
-from jettop.analysis.comparison import ENERGY, RATE, Comparison, Figure, Row
+from jettop.analysis.comparison import Comparison, Row
+from jettop.analysis.run_means import ENERGY, RATE, Mean
 from jettop.model.units import format_energy
 from jettop.outputs.axes import Tick, round_levels
 from jettop.outputs.runs.columns import rate_text, unit_of
@@ -21,8 +22,8 @@ class Point(NamedTuple):
     title: str
     colour: int
     best: bool
-    x: Figure
-    y: Figure
+    x: Mean
+    y: Mean
     side: str = ""  # of its label, which it lacks if there is no room
 
 
@@ -60,8 +61,8 @@ def _plot(table: Comparison, rows: Sequence[Row], noun: str) -> Plot:
                 f"{row.name}: {figures}",
                 tasks.index(row.task),
                 table.is_best(row, RATE) or table.is_best(row, ENERGY),
-                Figure(across(rate.mean), across(rate.low), across(rate.high)),
-                Figure(100 - up(energy.mean), 100 - up(energy.high), 100 - up(energy.low)),
+                Mean(across(rate.mean), across(rate.low), across(rate.high)),
+                Mean(100 - up(energy.mean), 100 - up(energy.high), 100 - up(energy.low)),
             )
         )
     return Plot(
@@ -73,7 +74,7 @@ def _plot(table: Comparison, rows: Sequence[Row], noun: str) -> Plot:
     )
 
 
-def _axis(figures: Sequence[Figure]) -> tuple[list[float], Callable[[float], float]]:
+def _axis(figures: Sequence[Mean]) -> tuple[list[float], Callable[[float], float]]:
     """Its levels, and where a value lies. It starts at 0, or is logarithmic where the range is wide."""
     low, high = min(each.low for each in figures), max(each.high for each in figures)
     if high < low * _WIDEST_LINEAR:

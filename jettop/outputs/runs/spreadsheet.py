@@ -1,32 +1,60 @@
-"""The table of runs as CSV: the same columns whatever the runs, with figures in base units."""
+"""The table of runs, or of their phases, as CSV: the same columns whatever the runs, in base units."""
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from jettop.analysis.comparison import ENERGY, RATE, Comparison, Row
+from jettop.analysis.comparison import Comparison, Row
+from jettop.analysis.document import Document
+from jettop.analysis.run_means import ABOVE_IDLE, ENERGY, RATE
+from jettop.analysis.run_names import short_names
 from jettop.outputs.table import not_a_formula
 
 _WITH_RANGE = (RATE, ENERGY, "power_w")
 _OTHERS = (
     *("latency_p50_s", "latency_p95_s", "latency_p99_s", "share_of_peak", "share_of_bandwidth"),
     *("gpu_load_pct", "cpu_load_pct", "hottest_c", "ram_used_mib", "duration_s", "energy_j"),
+    *("energy_above_idle_j", ABOVE_IDLE),
 )
+_OF_A_PHASE = ("start_s", "duration_s", "covered_s", "rough", "energy_j", "energy_above_idle_j")
+_OF_ITS_WORK = ("items", "ops", RATE, ENERGY)
+_MEANS = {"power_w": "power.total_w", "gpu_load_pct": "gpu.load_pct"}
+
+_Cell = str | float | None
 
 
 def as_csv(table: Comparison) -> str:
-    rows, text = [dict(_cells(table, row)) for row in table.rows], io.StringIO()
-    writer = csv.DictWriter(text, rows[0], lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({key: _written(value) for key, value in row.items()} for row in rows)
+    rows = [dict(_cells(table, row)) for row in table.rows]
+    return _csv(list(rows[0]), (row.values() for row in rows))
+
+
+def phases_as_csv(documents: Sequence[tuple[str, Document]]) -> str:
+    """Takes each run's path and summary."""
+    rows = (
+        [
+            name,
+            phase["name"],
+            *map(phase.get, _OF_A_PHASE),
+            *(phase["metrics"].get(metric, {}).get("mean") for metric in _MEANS.values()),
+            *map((phase["workload"] or {}).get, _OF_ITS_WORK),
+        ]
+        for name, (_, document) in zip(short_names([path for path, _ in documents]), documents, strict=True)
+        for phase in document["phases"]
+    )
+    return _csv(["run", "phase", *_OF_A_PHASE, *_MEANS, *_OF_ITS_WORK], rows)
+
+
+def _csv(headings: Sequence[str], rows: Iterable[Iterable[_Cell]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_written, row) for row in (headings, *rows))
     return text.getvalue()
 
 
-def _written(value: str | float | None) -> str:
+def _written(value: _Cell) -> str:
     return not_a_formula(value) if isinstance(value, str) else "" if value is None else f"{value:.7g}"
 
 
-def _cells(table: Comparison, row: Row) -> Iterator[tuple[str, str | float | None]]:
+def _cells(table: Comparison, row: Row) -> Iterator[tuple[str, _Cell]]:
     work, settings = row.runs[0].workload, row.settings._asdict()
     yield from (("run", row.name), ("repeats", len(row.runs)), ("simulated", row.runs[0].simulated))
     yield from (("workload", work.name if work else None), ("unit", work.unit if work else None))

@@ -60,25 +60,24 @@ def as_markdown(table: Comparison) -> str:
 def _layouts(table: Comparison) -> Iterator[tuple[list[Text], list[Sentence]]]:
     """From the fullest to the narrowest, each with the sentences that make up for what it lacks."""
 
-    def lines(columns: Sequence[Column], gap: int) -> list[Text]:
-        return list(as_grid(columns, stacked=True).text(gap))
+    def lines(columns: Sequence[Column]) -> list[Text]:
+        return list(as_grid(columns, stacked=True).text())
 
     columns = columns_of(table, brief=True)
-    yield lines(columns, 2), []
+    yield lines(columns), []
     columns, legend = _without_followers(columns, len(table.rows))
-    yield lines(columns, 2), legend
-    yield lines(columns, 1), legend
+    yield lines(columns), legend
     columns = [each for each in columns if not _is_in_the_names(each, table)]
-    yield lines(columns, 1), legend
+    yield lines(columns), legend
     names, shared = _trimmed(columns[0].cells[: len(table.rows)])
     columns[0] = columns[0]._replace(unit=shared, cells=[*names, *columns[0].cells[len(names) :]])
-    yield lines(columns, 1), legend
+    yield lines(columns), legend
     dropped = []
     for key in (key for key in _SPARE if any(column.key == key for column in columns)):
         columns = [column for column in columns if column.key != key]
         dropped.append(_SPARE[key])
         yield (
-            lines(columns, 1),
+            lines(columns),
             [*legend, Sentence("Not shown", f"--format markdown also has {', '.join(dropped)}.")],
         )
 
@@ -112,8 +111,11 @@ def _without_followers(columns: list[Column], count: int) -> tuple[list[Column],
 
 
 def _is_in_the_names(column: Column, table: Comparison) -> bool:
+    pattern = {"precision": "{}", "batch": r"(?<![a-z])b(s|atch)?[-_= ]?{}(?!\d)"}.get(column.key)
     pairs = zip(column.cells, table.rows, strict=False)
-    return column.key == "precision" and all(cell.lower() in row.name.lower() for cell, row in pairs)
+    return pattern is not None and all(
+        re.search(pattern.format(re.escape(cell)), row.name, re.IGNORECASE) for cell, row in pairs
+    )
 
 
 def _trimmed(names: Sequence[str]) -> tuple[Sequence[str], str]:

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from jettop.analysis.comparison import RATE, Comparison, Contest, Row
+from jettop.analysis.comparison import Comparison, Contest, Row
+from jettop.analysis.run_means import RATE
 from jettop.model.units import counted, printable, three_digits
 from jettop.model.work import listed
 from jettop.outputs.runs.columns import BEST, SETTINGS, unit_of
@@ -13,8 +14,9 @@ from jettop.specs.catalogue import all_devices
 
 
 def title(table: Comparison) -> str:
-    runs = sum(len(row.runs) for row in table.rows)
-    text = counted(runs, "run") + (f" in {counted(len(table.rows), 'row')}" if runs > len(table.rows) else "")
+    text = counted(table.run_count, "run")
+    if [len(row.runs) for row in table.rows] != [1] * table.run_count:
+        text += f" in {counted(len(table.rows), 'row')}"
     for key, word in (("device", "on"), ("power_mode", "in mode")):
         values = {getattr(row.settings, key) for row in table.rows if row.runs[0].samples}
         if len(values) == 1 and (value := values.pop()):
@@ -48,8 +50,8 @@ def _outcome(contest: Contest) -> str:
     task = f" at {first.task.name}" if first.task and first.task.name else ""
     merit = "the fastest" if key == RATE else f"the least energy per {unit_of([first])}"
     if not clear:
-        why = "cannot be ranked by a bound" if ours.sign or theirs.sign else "are within the spread"
-        return f"For {merit}{task}, {first.name} and {second.name} {why}."
+        why = "as a bound cannot rank them" if ours.sign or theirs.sign else "within the spread"
+        return f"{first.name} and {second.name} tie for {merit}{task}, {why}."
     ratio, least = ours.mean / theirs.mean, "at least " * bool(ours.sign or theirs.sign)
     if key != RATE:
         return f"{first.name} takes {merit}{task}, {least}{1 - ratio:.0%} less than {second.name}."
@@ -58,9 +60,10 @@ def _outcome(contest: Contest) -> str:
 
 
 def key(table: Comparison) -> list[Sentence]:
+    counts = {len(row.runs) for row in table.rows}
     marks = {
         f"{BEST} best for its work, beyond the spread": any(each.clear for each in table.contests),
-        "± half the range of n runs": any(len(row.runs) > 1 for row in table.rows),
+        f"± half the range of {'n' if len(counts) > 1 else max(counts)} runs": max(counts) > 1,
     }
     text = "; ".join(mark for mark, is_used in marks.items() if is_used)
     return [Sentence("Key", text)] if text else []
@@ -101,8 +104,8 @@ def _notes_of(row: Row) -> Iterator[tuple[str, bool]]:
         yield from ((note, run.overshoot and note[:-1] in run.caveats) for note in run.notes)
         if run.period_assumed:
             yield "With no timestamps, the time between samples is assumed; --interval sets it.", False
-        if run.workloads:
-            yield "Of several workloads, the row has the one that leads; --json has the others.", False
+        if run.workloads and not (run.is_older or run.workloads[0].is_test):
+            yield "Of several workloads, the row has those that lead; --json has each.", False
         if run.skipped_lines > run.samples / 10:
             yield f"Skipped {skipped_words(run.skipped_lines)}.", False
 

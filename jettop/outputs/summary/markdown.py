@@ -33,7 +33,7 @@ def render(summary: Summary, more: Sequence[Sentence] = ()) -> str:
 
 
 def render_phases(summary: Summary) -> str:
-    return joined(heading(summary.name), sentences(wording.idle(summary)), phases.markdown(summary))
+    return joined(heading(summary.name), phases.markdown(summary))
 
 
 def joined(*blocks: str) -> str:

@@ -35,8 +35,8 @@ def render(summary: Summary, *, table: bool = True, more: Sequence[Sentence] = (
 
 
 def render_phases(summary: Summary) -> Text:
-    """What a table of runs has no room for: one run's energy above idle, and its phases."""
-    return _joined([[*_name(summary), *_lines(wording.idle(summary)), *phases.text(summary)]])
+    """What a table of runs has no room for: one run's phases."""
+    return _joined([[*_name(summary), *phases.text(summary)]])
 
 
 def wrapped(lines: Iterable[Sentence], width: int) -> list[Text]:

@@ -201,6 +201,8 @@ def _workload(workload: WorkloadResult, summary: Summary) -> str:
         text += f" at {summary.format(TOTAL, workload.power_w)}"
     if workload.precision and {each.precision for each in summary.workloads} != {summary.precision}:
         text += f", in {workload.precision.upper()}"
+    if (workload.batch or 1) > 1:
+        text += f", in batches of {workload.batch}"
     if workload.engine != "gpu":
         text += f", on the {workload.engine.upper()}"
     if workload.items:

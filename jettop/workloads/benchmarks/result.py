@@ -46,6 +46,7 @@ class Result:
     engine: Engine = "gpu"
     unit: ItemUnit = "items"
     of_images: bool = False
+    batch: int | None = None
     sm_count: int | None = None
     latency_s: Latency | None = None
     prompt_share: float | None = None  # of the items, where they are tokens

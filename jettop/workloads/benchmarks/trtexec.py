@@ -70,7 +70,6 @@ def _parse_run(text: str) -> Result | None:
     streams = int(_find(r"\] (?:Inference )?Streams: (\d{1,4})", text) or 1)
     sms = _find(r"\] SMs: ([1-9]\d{0,3})\b", text)
     notes = {
-        f"Each query is a batch of {batch} items.": (batch or 1) > 1,
         "The output does not state the batch, so each query counts as one item.": batch is None,
         f"Without --shapes, trtexec set open dimensions to 1, and timed {overridden}.": overridden,
         f"The rate is that of {streams} streams together, which slow each other's queries.": streams > 1,
@@ -89,6 +88,7 @@ def _parse_run(text: str) -> Result | None:
         sparse=picked_sparse is not False,
         engine="dla" if on_dla else "gpu",
         of_images=_has_images(text, batch),
+        batch=batch,
         sm_count=int(sms) if sms else None,
         latency_s=_latency(text),
         notes=tuple(note for note, applies in notes.items() if applies),
