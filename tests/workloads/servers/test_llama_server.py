@@ -18,7 +18,7 @@ from tests import boards
 from tests.waiting import until
 from tests.workloads.models import write_model
 from tests.workloads.servers.conftest import BODY, HEAD, PARAMETERS, OurMachine
-from tests.workloads.servers.stand_in import SECRET, StandIn
+from tests.workloads.servers.stand_in import SECRET, Engine, StandIn
 
 
 def counters(server):
@@ -112,6 +112,12 @@ def test_a_broken_model_file_costs_only_the_flops(server, watch, model, damage, 
     )
 
 
+def test_another_quantisation_at_the_models_path_is_not_counted(server, watch):
+    meta = {"n_params": PARAMETERS, "size": PARAMETERS // 2}
+    server.replies["/v1/models"] = json.dumps({"data": [{"meta": meta}]}).encode()
+    assert watch(server.url).note("another model")
+
+
 def endless(handler):
     handler.send_response(200)
     handler.end_headers()
@@ -166,6 +172,16 @@ def test_a_restarted_server_is_counted_from_zero(model, watch, is_missed):
         second.work((10, 30))
         board.reaches(330)
     assert board.total("items") == 330
+
+
+def test_a_server_that_comes_back_with_metrics_is_counted_in_full(server):
+    server.replies["/metrics"] = 501
+    server.work((10, 5), (10, 5))
+    reader = LlamaServer(OurMachine(), server.url, None, False)
+    reader.read(final=True)
+    server.engine, server.replies = Engine(), {}
+    server.work((10, 30))
+    assert (reader.read(final=True).prompt_tokens, reader.workload.missed) == (10, "")
 
 
 def test_no_proxy_is_used(server, watch, monkeypatch):
