@@ -143,6 +143,12 @@ calls(30, "net", {"fp16": 1e9}, ["[red]my::op"], unit="tokens")
     assert "[red]my::op" in {row["uncounted"] for row in csv.DictReader(io.StringIO(table))}
 
 
+def test_onnx_says_which_models_it_counts(count, tmp_path):
+    (model := tmp_path / "net.onnx").touch()
+    text, _ = count('calls(2, "net", {"fp16": 8e9})', "--onnx", model)
+    assert "--onnx counts only a loaded TensorRT engine" in text
+
+
 def test_the_users_own_count_replaces_a_partial_one(count):
     _, report = count('calls(5, "net", {"fp16": 1e9}, ["my::op"])', "--ops-per-item", "3G")
     assert (report["workload"]["ops"], report["workload"]["at_least"]) == (30e9, False)

@@ -54,7 +54,7 @@ def as_grid(columns: Sequence[Column], *, stacked: bool = False) -> Grid:
 
 
 def columns_of(table: Comparison, *, brief: bool = False) -> list[Column]:
-    """If `brief`, they are for a terminal: figures line up, and a verdict is a word or two."""
+    """If `brief`, they are for a screen: figures line up, and a verdict is a word or two."""
     rows = table.rows
     columns = [Column("name", "Run", "", [row.name for row in rows])]
     if len({len(row.runs) for row in rows}) > 1:

@@ -24,7 +24,7 @@ def lead(table: Comparison) -> Lead:
     return Lead(
         wording.title(table),
         [*wording.simulated(table), *wording.best(table)],
-        as_grid(columns_of(table)),
+        as_grid(columns_of(table, brief=True)),
         [*wording.key(table), *wording.notes(table)],
         list(plots(table)),
     )
