@@ -1,32 +1,30 @@
 """The live overview once its charts have filled, against jtop"""
 
+import math
 from functools import partial
 
 from benchmarks.bench import JETTOP
-from benchmarks.suites.dashboard import BYTES, BYTES_LIMIT, CPU, CPU_SHARE, HAS_DATA, MEMORY_SHARE
-from benchmarks.tables import compared, comparison
+from benchmarks.suites.dashboard import HAS_DATA, overview_rows, watch_idle
+from benchmarks.tables import comparison
 
 NEEDS_BOARD = True
-_FILLING_S = 105  # the widest chart at 120 columns holds 102 s
+_FILLING_S = 125  # charts at 120 columns hold 2 minutes
+_DISCOVERY_S = 60  # jettop looks the whole board over this often, so the window is a multiple of it
 
 
 def run(bench):
+    seconds = math.ceil(bench.seconds / _DISCOVERY_S) * _DISCOVERY_S
     results = bench.in_turn(
         {
-            "settled overview": partial(
-                bench.rig.watch, JETTOP, HAS_DATA, bench.seconds, warm_up_s=_FILLING_S
-            ),
+            "settled overview": partial(bench.rig.watch, JETTOP, HAS_DATA, seconds, warm_up_s=_FILLING_S),
             "jtop": partial(bench.rig.watch_jtop, bench.seconds),
+            "idle": partial(watch_idle, bench),
         }
     )
-    ours, jtop = results.values()
     yield comparison(
         "Dashboard with full charts",
-        f"The overview of the fake board, watched for {bench.seconds} s from {_FILLING_S} s after launch.",
+        f"The overview of the fake board, watched for {seconds} s from {_FILLING_S} s after launch. "
+        f"jtop, and wake-ups in a run of their own, are watched for {bench.seconds} s.",
         "jtop",
-        [
-            compared("CPU", "ms/s", ours[CPU], jtop[CPU], share=CPU_SHARE),
-            compared("Resident memory", "MiB", ours["rss_mb"], jtop["rss_mb"], share=MEMORY_SHARE),
-            compared("Bytes to the terminal", "B/s", ours[BYTES], jtop[BYTES], limit=BYTES_LIMIT),
-        ],
+        overview_rows(*results.values()),
     )

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
+from operator import itemgetter
 
 from rich.cells import cell_len, set_cell_size
 
@@ -14,14 +15,16 @@ Line = list[Span]
 FILL: Span = ("", "fill")  # stretches when a line is fitted, so that what follows it ends the line
 
 # Anything but Latin, arrows, signs, box drawing and braille, which are all one cell wide.
-_UNUSUAL = re.compile("[^ -~°-÷Σ–-›←-≥─-●⠀-⣿]").search
+has_unusual_widths = re.compile("[^ -~°-÷Σ–-›←-≥─-●⠀-⣿]").search
 
 MARGIN = 4  # the border and one space, on each side
 
+_text_of = itemgetter(0)
+
 
 def length(line: Line) -> int:
-    text = "".join([text for text, _ in line])
-    return cell_len(text) if _UNUSUAL(text) else len(text)
+    text = "".join(map(_text_of, line))
+    return cell_len(text) if has_unusual_widths(text) else len(text)
 
 
 def gap(width: int) -> Span:
@@ -30,10 +33,12 @@ def gap(width: int) -> Span:
 
 def fit(line: Line, width: int) -> Line:
     """Exactly `width` cells: padded, or cut with an ellipsis."""
+    spare = width - length(line)
     if FILL in line:
         at = line.index(FILL)
+        if spare >= 0:
+            return [*line[:at], gap(spare), *line[at + 1 :]]
         return [*fit(line[:at], width - length(line[at + 1 :])), *line[at + 1 :]]
-    spare = width - length(line)
     if spare >= 0:
         return [*line, gap(spare)] if spare else line
     kept: Line = []
@@ -53,7 +58,10 @@ def spread(left: Line, right: Line, width: int) -> Line:
 
 def first_fitting(width: int, *choices: Line) -> Line:
     """The first wording that fits, or else the last."""
-    return next((line for line in choices if length(line) <= width), choices[-1])
+    for line in choices[:-1]:
+        if length(line) <= width:
+            return line
+    return choices[-1]
 
 
 def leading_parts(width: int, start: Line, parts: Sequence[Line]) -> Line:
@@ -88,7 +96,8 @@ def centred(text: str, width: int, height: int) -> list[Line]:
 def in_columns(cells: Sequence[Line], columns: int, cell_width: int, gutter: int = 2) -> list[Line]:
     """Cells laid down each column in turn."""
     rows = -(-len(cells) // columns)
-    return [joined((fit(cell, cell_width) for cell in cells[row::rows]), " " * gutter) for row in range(rows)]
+    fitted = [fit(cell, cell_width) for cell in cells]
+    return [joined(fitted[row::rows], " " * gutter) for row in range(rows)]
 
 
 def beside(left: Sequence[Line], right: Sequence[Line], left_width: int) -> list[Line]:
@@ -119,10 +128,11 @@ def framed(card: Card, width: int, height: int) -> list[Line]:
         title += [(" ", "text"), *card.subtitle]
     if (hidden := len(card.body) - max(0, height - 2)) > 0:
         card.scale = [(f"+{hidden} more", "dim")]
-    body = [*card.body, *([] for _ in range(height))][: max(0, height - 2)]
+    body = (card.body + [[]] * height)[: max(0, height - 2)]
+    left, right = ("│ ", card.edge), (" │", card.edge)
     return [
         _border("╭", title, card.corner, "╮", width, card.edge),
-        *([("│ ", card.edge), *line, FILL, (" │", card.edge)] for line in body),
+        *[[left, *line, FILL, right] for line in body],
         _border("╰", card.note, card.scale, "╯", width, card.edge),
     ]
 
