@@ -1,25 +1,26 @@
 """Large logs, made once and kept."""
 
-import subprocess
-import sys
 from itertools import cycle, islice
 
 import click
 
 import jettop
 from benchmarks.bench import CACHE
+from benchmarks.rig.log import lines as made_up_lines
 from jettop.api.recording import Recorder
 
 
 def generated(rig, lines):
     def write(path):
-        with path.open("wb") as log:
-            subprocess.run([sys.executable, rig.tools / "biglog.py", str(lines)], stdout=log, check=True)
+        with path.open("w") as log:
+            log.writelines(made_up_lines(lines))
 
     return _kept(f"generated-{lines}.log", write)
 
 
 def repeated(rig, name, lines):
+    """One of `rig.real_logs`, repeated to that length."""
+
     def write(path):
         real = (rig.logs / name).read_bytes().splitlines()
         with path.open("wb") as log:

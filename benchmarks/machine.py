@@ -21,6 +21,17 @@ def describe(runs):
         f"load average {os.getloadavg()[0]:.2f} at the start.\n"
         f"- System: {platform.freedesktop_os_release()['PRETTY_NAME']}, Python {platform.python_version()}.\n"
         f"- Versions: {', '.join(f'{name} {number}' for name, number in versions.items())}.\n"
-        f"- Paired, interleaved runs: {runs}. A figure is their median, with the range in brackets. "
+        f"- {_describe_runs(runs)}"
+    )
+
+
+def _describe_runs(runs):
+    if runs == 1:
+        return (
+            "Each ratio rests on a single pair of runs. CPU times vary by about 15% between runs, "
+            "so a result that close to its goal could go either way. `--runs` takes more."
+        )
+    return (
+        f"Paired, interleaved runs: {runs}. A figure is their median, with the range in brackets. "
         "A ratio is the median of each pair's ratio."
     )

@@ -17,16 +17,18 @@ _PATIENCE_S = 120
 class TimedTerminal(Terminal):
     """A frame counts from when its last byte arrives. Emulating it is slow, and is left out of the time."""
 
-    def __init__(self, line, **env):
+    def __init__(self, line, size=(120, 40), **options):
         self._since = time.monotonic()
-        super().__init__(line, size=(120, 40), **env)
+        super().__init__(line, size, **options)
         self._emulator = pyte.ByteStream(self.screen)
         self._arrived = self._since
 
     def seconds_until(self, shown):
         """From launch, or from the last key, to the frame that satisfies `shown(text)`."""
         while not shown(self.text):
-            if not self._take_frame(self._since + _PATIENCE_S - time.monotonic()):
+            if not self._take_frame(1):
+                self._check_running()
+            if time.monotonic() > self._since + _PATIENCE_S:
                 raise click.ClickException(f"waited {_PATIENCE_S} s in vain at this screen:\n{self.text}")
         return self._arrived - self._since
 
@@ -38,13 +40,26 @@ class TimedTerminal(Terminal):
         self.type(key)
         return self.seconds_until(shown or (lambda text: text != before))
 
+    def bytes_in(self, seconds):
+        """How much it sends in the next seconds. The screen does not follow."""
+        sent, deadline = 0, time.monotonic() + seconds
+        while (left_s := deadline - time.monotonic()) > 0:
+            if select.select([self.fd], [], [], left_s)[0]:
+                sent += len(os.read(self.fd, 1 << 16))
+        self._check_running()
+        return sent
+
     def peak_mib(self):
         with open(f"/proc/{self.process.pid}/status") as status:
             return int(re.search(r"VmHWM:\s*(\d+)", status.read())[1]) / 1024
 
+    def _check_running(self):
+        if (status := self.process.poll()) is not None:
+            raise click.ClickException(f"it ended with status {status} at this screen:\n{self.text.rstrip()}")
+
     def _take_frame(self, wait_s):
         frame = b""
-        while select.select([self.fd], [], [], _QUIET_S if frame else max(0, wait_s))[0]:
+        while select.select([self.fd], [], [], _QUIET_S if frame else wait_s)[0]:
             frame += os.read(self.fd, 1 << 16)
             self._arrived = time.monotonic()
         self._emulator.feed(frame)

@@ -45,7 +45,7 @@ def _against_peer(bench):
             "Its samples as a recording, `summary`": partial(summary, inputs.recorded(rig, _LINES)),
         }
     }
-    for name in _REAL_LOGS:
+    for name in rig.real_logs(*_REAL_LOGS):
         log = inputs.repeated(rig, name, _LINES)
         contests[log] = {f"`summary` of {name}": partial(summary, log)}
     return comparison(

@@ -16,8 +16,10 @@ _FORMS = ("", "--json", "--format csv", "--html report.html")
 
 
 def run(bench):
+    if not (stems := bench.rig.real_runs()):
+        return
     with tempfile.TemporaryDirectory() as folder:
-        pairs = list(_copies(bench.rig.workloads, Path(folder)))
+        pairs = list(_copies(bench.rig.workloads, stems, Path(folder)))
         files = [path for pair in pairs for path in pair]
 
         def calls():
@@ -45,9 +47,8 @@ def run(bench):
     )
 
 
-def _copies(real, folder):
-    stems = cycle(sorted(path.name.partition(".")[0] for path in real.glob("*.trtexec.log")))
-    for number, stem in zip(range(_RUNS // _REPEATS), stems, strict=False):
+def _copies(real, stems, folder):
+    for number, stem in zip(range(_RUNS // _REPEATS), cycle(stems), strict=False):
         for repeat in range(1, _REPEATS + 1):
             yield [
                 shutil.copy(real / f"{stem}.{tool}.log", folder / f"{stem}_{number}_run{repeat}.{tool}.log")

@@ -2,9 +2,8 @@
 
 import sys
 from functools import partial
-from pathlib import Path
 
-from benchmarks.rig import BOARD_FOLDER
+from benchmarks.rig import BOARD_FOLDER, CHECKOUT
 from benchmarks.suites.dashboard import BYTES, CPU
 from benchmarks.tables import compared, comparison
 
@@ -37,5 +36,5 @@ def run(bench):
 
 def _watch(bench, boards):
     command = ["-m", "benchmarks.remote", BOARD_FOLDER, f"--boards={boards}", f"--seconds={bench.seconds}"]
-    _, *lines = bench.rig.on_board(sys.executable, *command, cwd=Path(__file__).parents[2]).splitlines()
+    _, *lines = bench.rig.on_board(sys.executable, *command, cwd=CHECKOUT).splitlines()
     return {name: float(rate) for rate, name in (line.split(maxsplit=1) for line in lines)}
