@@ -27,7 +27,7 @@ class TimedTerminal(Terminal):
         """From launch, or from the last key, to the frame that satisfies `shown(text)`."""
         while not shown(self.text):
             if not self._take_frame(1):
-                self._check_running()
+                self.check_running()
             if time.monotonic() > self._since + _PATIENCE_S:
                 raise click.ClickException(f"waited {_PATIENCE_S} s in vain at this screen:\n{self.text}")
         return self._arrived - self._since
@@ -40,20 +40,19 @@ class TimedTerminal(Terminal):
         self.type(key)
         return self.seconds_until(shown or (lambda text: text != before))
 
-    def bytes_in(self, seconds):
-        """How much it sends in the next seconds. The screen does not follow."""
-        sent, deadline = 0, time.monotonic() + seconds
+    def output_in(self, seconds):
+        """What it sends in the next seconds. The screen does not follow."""
+        sent, deadline = bytearray(), time.monotonic() + seconds
         while (left_s := deadline - time.monotonic()) > 0:
             if select.select([self.fd], [], [], left_s)[0]:
-                sent += len(os.read(self.fd, 1 << 16))
-        self._check_running()
+                sent += os.read(self.fd, 1 << 16)
         return sent
 
     def peak_mib(self):
         with open(f"/proc/{self.process.pid}/status") as status:
             return int(re.search(r"VmHWM:\s*(\d+)", status.read())[1]) / 1024
 
-    def _check_running(self):
+    def check_running(self):
         if (status := self.process.poll()) is not None:
             raise click.ClickException(f"it ended with status {status} at this screen:\n{self.text.rstrip()}")
 

@@ -44,9 +44,11 @@ def measure(command, ready, size, warm_up_s, seconds):
     ):
         first_frame_s = terminal.seconds_until(re.compile(ready, re.M).search)
         root = psutil.Process(terminal.process.pid)
-        terminal.bytes_in(warm_up_s)
+        terminal.output_in(warm_up_s)
+        terminal.check_running()
         (cpu_before, _, woken), started = usage(root), time.monotonic()
-        sent = terminal.bytes_in(seconds)
+        sent = len(terminal.output_in(seconds))
+        terminal.check_running()
         (cpu, resident, wakeups), elapsed_s = usage(root), time.monotonic() - started
     return {
         "first_frame_s": first_frame_s,
