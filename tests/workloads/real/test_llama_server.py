@@ -1,20 +1,17 @@
 """Against a real llama-server. These run one at a time, since jettop finds every server on the machine."""
 
 import json
-import os
-import socket
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager, suppress
-from urllib.request import urlopen
+from contextlib import closing
 
 import pytest
 
 import jettop as api
 from tests import boards
-from tests.waiting import until
 from tests.workloads.models import write_model
+from tests.workloads.real.serving import free_port, get, serve
 
 LAYERS, WIDTH, HIDDEN, VOCABULARY = 4, 256, 512, 512
 EXPERTS, USED = 8, 2
@@ -66,31 +63,11 @@ def board(tmp_path):
     return root
 
 
-def get(url):
-    with suppress(OSError), urlopen(url) as reply:
-        return json.load(reply)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 @pytest.fixture
 def serving(llama_cpp, tmp_path):
-    @contextmanager
-    def start(*options, experts=False, port=None, env=None):
+    def start(*options, experts=False, **more):
         write_model(tmp_path / "model.gguf", experts=EXPERTS * experts, used=USED * experts)
-        port = port or free_port()
-        command = [llama_cpp / "llama-server", "-m", "model.gguf", "-t", "1", "-c", "8192", *options]
-        command += [] if env else ["--port", str(port)]
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen(command, cwd=tmp_path, env={**os.environ, **(env or {})}, **quiet) as server:
-            try:
-                until(lambda: get(f"http://127.0.0.1:{port}/health"))
-                yield f"http://127.0.0.1:{port}"
-            finally:
-                server.kill()
+        return serve(llama_cpp, tmp_path, *options, **more)
 
     return start
 
