@@ -3,11 +3,12 @@
 A page's blocks run in order at 80 columns, in one folder that has `examples`. Words after `console` say what
 more a block needs:
 
-    live    `jettop` reads tests/boards/orin-nano.txt, and numbers may differ
+    live    `jettop` reads tests/boards/orin-nano.txt, each test board is an ssh host, and figures may differ
+    serve   `jettop serve` is at what the page calls localhost:9853
     torch   `python` is the last of JETTOP_TEST_PYTHONS
-    llama   JETTOP_TEST_LLAMA is on the PATH, and its server has a tiny model.gguf at what the page calls 8080
+    llama   JETTOP_TEST_LLAMA is on the PATH, and serves a tiny model.gguf at "localhost:8080"
 
-A block that opens with `text screen COMMAND` holds lines of that dashboard, whose numbers may differ too.
+A block that opens with `text screen COMMAND` holds lines of that dashboard, and is `live` too.
 UPDATE_SNAPSHOTS=1 writes the whole output of each command that differs into its page.
 """
 
@@ -15,6 +16,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -22,22 +24,28 @@ import pytest
 
 from tests import boards
 from tests.probe.conftest import PYTHONS
+from tests.runtime.exporter.conftest import board, start_serve  # noqa: F401
 from tests.ui.terminal import JETTOP, Terminal
+from tests.waiting import until
 from tests.workloads.models import write_model
 from tests.workloads.real.serving import serve
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted(ROOT.glob("docs/*.md"))
 LLAMA = os.environ.get("JETTOP_TEST_LLAMA")
-AT_HAND = {"live": True, "torch": PYTHONS, "llama": LLAMA}
+AT_HAND = {"live": True, "serve": shutil.which("curl"), "torch": PYTHONS, "llama": LLAMA}
 
 BLOCK = re.compile(r"^```(?:console|text screen)\b(.*)\n((?s:.*?))^```$", re.M)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.M)
-NUMBER = r"\d+(?:[.,]\d+)*"
+FIGURE = re.compile(r"\d[\d.,]*(?: [mkMGT]?(?=(?:J|s|FLOPS)\b))?")
+DRAWING = re.compile(r"[\s█▄▀▆·━╸─]+")
+SSH = """bash -c 'JETTOP_REMOTE_ROOT=$BOARDS/${@: -2:1} exec sh -c "${@: -1}"' ssh"""
 SHIM = f"""
 jettop() {{
-    case $LIVE:$1 in
-        1:snapshot|1:record|1:run|1:serve|1:doctor|1:set|1:bench) set -- "$1" --root "$BOARD" "${{@:2}}";;
+    case ${{BOARDS:+live}}:$* in
+        *--ssh*) ;;
+        live:snapshot*|live:record*|live:run*|live:doctor*|live:bench*)
+            set -- "$1" --root "$BOARDS/orin-nano" "${{@:2}}";;
     esac
     PYTHONPATH=$SOURCE {JETTOP} "$@"
 }}
@@ -45,10 +53,11 @@ jettop() {{
 
 
 def matches(shown, printed, live=False):
-    pattern = re.escape(shown.strip()).replace("\\\n…\\\n", "\\\n…")  # a line of its own may stand for none
-    if live:  # other numbers move the columns and the ends of lines
-        pattern = re.sub(r"(?:\\\s)+", r"\\s+", re.sub(r"\d+(?:(?:\\\.|,)\d+)*", lambda _: NUMBER, pattern))
-    return re.fullmatch(pattern.replace("…", ".*?"), re.sub(r" +$", "", printed, flags=re.M).strip(), re.S)
+    printed = re.sub(r" +$", "", printed, flags=re.M)
+    if live:  # other figures also move the bars, the columns and the ends of lines
+        shown, printed = (DRAWING.sub(" ", FIGURE.sub("0", text)) for text in (shown, printed))
+    parts = re.split(r"\s*…\s*", shown.strip())
+    return re.fullmatch(".*?".join(map(re.escape, parts)), printed.strip(), re.S)
 
 
 def run(command, folder, env):
@@ -64,45 +73,50 @@ def run(command, folder, env):
     return done.stdout
 
 
-def supply(needs, folder, stack):
-    """The environment of a block."""
-    env = {"SOURCE": str(ROOT), "PATH": os.environ["PATH"]}
-    if "live" in needs:
-        env |= {"LIVE": "1", "BOARD": str(folder.parent / "board")}
-        if not os.path.exists(env["BOARD"]):
-            boards.unpack("orin-nano", Path(env["BOARD"]))
-    if "torch" in needs:
-        env["PATH"] = f"{Path(PYTHONS[-1]).parent}:{env['PATH']}"
-    if "llama" in needs:
-        write_model(folder / "model.gguf")
-        env["PATH"] = f"{LLAMA}:{env['PATH']}"
-        env["JETTOP_SERVER"] = stack.enter_context(serve(Path(LLAMA), folder, "--metrics"))
-    return env
+def with_boards(block, folder):
+    """The environment of a live block."""
+    root = folder.parent / "boards"
+    for name in boards.NAMES:
+        if (name == "orin-nano" or name in block[0]) and not (root / name).exists():
+            boards.unpack(name, root / name)
+    return {"BOARDS": str(root), "JETTOP_SSH": SSH}
 
 
-def differences(block, folder):
-    """Each command that prints something else: where the page shows its output, and what it printed."""
-    needs = block[1].split()
+def differences(block, folder, start_serve):
+    """Each command that prints something else than the block shows, and what it printed."""
+    needs, addresses = block[1].split(), {}
     commands = list(COMMAND.finditer(block.string, *block.span(2)))
     assert commands, f"a console block has no command: {block[0]}"
+    env = {"SOURCE": str(ROOT), "PATH": os.environ["PATH"]}
     with ExitStack() as stack:
-        env = supply(needs, folder, stack)
+        if "live" in needs:
+            env |= with_boards(block, folder)
+        if "serve" in needs:
+            server = start_serve(where=("--root", f"{env['BOARDS']}/orin-nano"))
+            until(lambda: server.scrape()["jetson_up"])
+            addresses["localhost:9853"] = server.address
+        if "torch" in needs:
+            env["PATH"] = f"{Path(PYTHONS[-1]).parent}:{env['PATH']}"
+        if "llama" in needs:
+            write_model(folder / "model.gguf")
+            url = stack.enter_context(serve(Path(LLAMA), folder, "--metrics"))
+            env |= {"PATH": f"{LLAMA}:{env['PATH']}", "JETTOP_SERVER": url}
+            addresses["localhost:8080"] = url.removeprefix("http://")
         for command in commands:
-            line = command[1].replace("http://localhost:8080", env.get("JETTOP_SERVER", ""))
-            printed = run(line, folder, env)
+            printed = run(re.sub(r"localhost:\d+", lambda port: addresses[port[0]], command[1]), folder, env)
             if not matches(command[2], printed, "live" in needs):
                 yield command, printed
 
 
 def check_screen(block, folder):
-    with Terminal(block[1], cwd=folder, PYTHONPATH=str(ROOT)) as terminal:
-        terminal.until(lambda: matches(f"…{block[2].strip()}…", terminal.text, live=True))
+    with Terminal(block[1], cwd=folder, PYTHONPATH=str(ROOT), **with_boards(block, folder)) as terminal:
+        terminal.until(lambda: matches(f"…{block[2]}…", terminal.text, live=True))
 
 
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda page: page.stem
 )
-def test_a_page_shows_what_its_commands_print(page, tmp_path):
+def test_a_page_shows_what_its_commands_print(page, tmp_path, start_serve):  # noqa: F811
     folder = shutil.copytree(ROOT / "examples", tmp_path / "home/examples").parent
     text, wrong, lacking = page.read_text("utf-8"), [], set()
     for block in BLOCK.finditer(text):
@@ -111,7 +125,7 @@ def test_a_page_shows_what_its_commands_print(page, tmp_path):
         elif absent := {need for need in block[1].split() if not AT_HAND[need]}:
             lacking |= absent
         else:
-            wrong += differences(block, folder)
+            wrong += differences(block, folder, start_serve)
 
     if wrong and os.environ.get("UPDATE_SNAPSHOTS"):
         for command, printed in reversed(wrong):
@@ -121,6 +135,14 @@ def test_a_page_shows_what_its_commands_print(page, tmp_path):
         pytest.fail("\n".join(f"{command[0]}\nbut it printed:\n{printed}" for command, printed in wrong))
     if lacking:
         pytest.skip(f"the rest passed, but a block needs {', '.join(sorted(lacking))}; see .ci/libraries")
+
+
+def test_the_script_of_the_examples_makes_all_of_their_logs(tmp_path):
+    def logs(folder):
+        return {file.relative_to(folder) for file in folder.rglob("*") if file.suffix in (".jettop", ".csv")}
+
+    subprocess.run([sys.executable, "examples/make.py", tmp_path], cwd=ROOT, check=True)
+    assert logs(tmp_path) == logs(ROOT / "examples")
 
 
 @pytest.mark.parametrize(
