@@ -20,7 +20,8 @@ from jettop.analysis.setup import Setup
 from jettop.model.errors import JettopError, NoBoardError
 from jettop.model.sample import Sample
 from jettop.model.units import format_duration
-from jettop.runtime.run import DEFAULT_INTERVAL_S, Sampler
+from jettop.runtime.run import DEFAULT_INTERVAL_S
+from jettop.runtime.sampler import Sampler
 from jettop.sources.opening import SourceOptions, open_board
 from jettop.specs.peaks import gpu_precisions
 from jettop.workloads.cublas.kernels import RECIPES
@@ -50,7 +51,7 @@ def bench(options: SourceOptions, on_progress: OnProgress) -> Bench:
             sampler.begin(origin)
             time.sleep(PLAN.quiet_s)
             gpu, outcomes = _time_tests(_plan_for(sampler.setup), on_progress)
-            timeline, notes = sampler.end(time.monotonic(), lambda _: []), sampler.notes
+            timeline, notes = sampler.end(time.monotonic()), sampler.notes
     # Not before now: NumPy would be holding the board's RAM throughout the tests.
     from jettop.analysis.bench import evaluate
 
@@ -66,7 +67,7 @@ def _start_sampling(options: SourceOptions, stack: ExitStack) -> Sampler | None:
             raise
         return None
     stack.callback(source.stop)
-    sampler = stack.enter_context(closing(Sampler(source, options.overrides, lambda _: None, None)))
+    sampler = stack.enter_context(closing(Sampler(source, options.overrides)))
     sampler.start()
     return sampler
 

@@ -4,36 +4,27 @@ from __future__ import annotations
 
 import os
 import shlex
-import threading
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import structs
 
 from jettop import probe
-from jettop.analysis.analyst import BRIEF_HISTORY, Analyst
-from jettop.analysis.energy import EnergyMeter
-from jettop.analysis.setup import Setup
+from jettop.analysis.analyst import Analyst
 from jettop.model import facts as fact
 from jettop.model.errors import JettopError, MisuseError
 from jettop.model.metrics import TOTAL
-from jettop.model.sample import Draft, Sample
+from jettop.model.sample import Draft
 from jettop.model.timeline import Timeline
 from jettop.model.units import PRECISIONS, printable
 from jettop.model.work import Work, Workload, listed
 from jettop.probe.folder import PREFIX, RUN_VARIABLE
 from jettop.runtime.child import Ending, run_child
-from jettop.runtime.live import with_overrides
-from jettop.runtime.spool import Spool, moved, shifted
+from jettop.runtime.sampler import Sampler
 from jettop.sources.opening import SourceOptions, open_board
-from jettop.sources.recording.recorder import Recorder
-from jettop.sources.source import Source
-from jettop.specs.overrides import Overrides
 from jettop.workloads.alignment import SHORTEST_MEASURABLE_S, as_work
 from jettop.workloads.benchmarks.output import Output, is_benchmark
 from jettop.workloads.benchmarks.result import with_ops
@@ -47,7 +38,6 @@ if TYPE_CHECKING:
     from jettop.outputs.run import RunReport
 
 DEFAULT_INTERVAL_S = 0.2  # the power sensor has nothing new to say any sooner
-_FIRST_SAMPLE_S = 15.0
 
 
 @dataclass(frozen=True)
@@ -230,134 +220,6 @@ class CommandWork:
                 return None if report.ops else (report, int(not is_own))
             report = structs.replace(report, ops=report.items * ops_per_item, uncounted=())
         return structs.replace(report, precision=report.precision or self._chosen), int(not is_own)
-
-
-class Sampler:
-    """Records the board in a thread, to a temporary file, so that memory stays flat however long it runs.
-
-    Once the command has started, its failures are notes, never exceptions.
-    """
-
-    def __init__(
-        self,
-        source: Source[Sample],
-        overrides: Overrides,
-        add_work: Callable[[Draft], None],
-        record: Path | None,
-    ) -> None:
-        self.notes: list[str] = []
-        self._source, self._add_work = source, add_work
-        self._analyst, self._idle = Analyst(overrides, history=BRIEF_HISTORY), EnergyMeter()
-        self._spool = Spool()
-        self._recorder = Recorder(record) if record else None
-        self._writers: dict[str, Callable[[Sample], object]] = {"report": self._spool.write}
-        if self._recorder:
-            source.is_recorded = True
-            self._writers["recording"] = self._recorder.write
-        self._latest: Sample | None = None
-        self._origin = inf  # the monotonic time at which the source's own time is 0
-        self._began_s: float | None = None  # the source's time when the command started
-        self._failure: Exception | None = None
-        self._ended = False
-        self._news = threading.Condition()
-
-    def start(self) -> None:
-        """A board that gives no sample, or cannot meet the overrides, fails before anything is run."""
-        threading.Thread(target=self._sample, name="jettop run", daemon=True).start()
-        with self._news:
-            self._news.wait_for(lambda: self._latest is not None or self._ended, _FIRST_SAMPLE_S)
-            if self._latest is None:
-                raise self._failure or JettopError("the board gives no samples; see 'jettop doctor'")
-
-    @property
-    def setup(self) -> Setup:
-        """What the board was before the command began."""
-        with self._news:
-            return self._analyst.setup
-
-    def mean_power_w(self, seconds: float) -> float | None:
-        """Waits that long, before the command has begun."""
-        time.sleep(seconds)
-        with self._news:
-            analyst = self._analyst
-            return self._idle.mean_w() or analyst.sample(len(analyst.timeline) - 1).get(TOTAL)
-
-    def begin(self, started: float) -> None:
-        """The first row repeats the latest readings at that monotonic time."""
-        with self._news:
-            self._began_s = started - self._origin
-            self._write(self._moved_to(self._began_s))
-
-    def end(
-        self,
-        ended: float,
-        known_at_end: Callable[[Timeline], list[Work]],
-        settle: Callable[[], None] = lambda: None,
-    ) -> Timeline:
-        """The whole run. Its last row repeats the latest readings, and has the rest of the work."""
-        with self._news:
-            self._ended = True
-            settle()
-            assert self._latest is not None
-            last = self._with_work(self._moved_to(max(ended - self._origin, self._latest.time_s)))
-        self._source.stop()
-        self._write(last, only="report")
-        timeline = self._spool.read(self._spool.size)
-        work = known_at_end(timeline)
-        for each in work:
-            timeline.work.append(len(timeline) - 1, each)
-        self._write(replace(last, work=(*last.work, *work)), only="recording")
-        return timeline
-
-    def close(self) -> None:
-        with self._news:
-            self._ended = True
-        self._spool.close()
-        try:
-            if self._recorder:
-                self._recorder.close()
-        except (JettopError, OSError) as error:
-            self.notes.append(f"The recording may be incomplete: {str(error).splitlines()[0]}")
-
-    def _sample(self) -> None:
-        try:
-            for sample in self._source:
-                now = time.monotonic()
-                with self._news:
-                    if self._ended:
-                        break
-                    self._origin = min(self._origin, now - sample.time_s)
-                    if self._began_s is None:
-                        self._idle.add(sample.time_s, self._analyst.add(sample).readings, bool(sample.after))
-                    elif sample.time_s > self._began_s:
-                        self._write(self._with_work(sample))
-                    self._latest = sample
-                    self._news.notify_all()
-        except Exception as error:
-            self._failure = error
-            self.notes.append(f"Sampling failed: {error}")
-        with self._news:
-            self._ended = True
-            self._news.notify_all()
-
-    def _moved_to(self, time_s: float) -> Sample:
-        assert self._latest is not None
-        return moved(self._latest, time_s, self._source.interval_s)
-
-    def _with_work(self, sample: Sample) -> Sample:
-        self._add_work(draft := Draft(dict(sample.readings)))
-        late_s = time.monotonic() - self._origin - sample.time_s
-        return replace(sample, facts={**sample.facts, **draft.facts}, work=shifted(draft.work, late_s))
-
-    def _write(self, sample: Sample, only: str | None = None) -> None:
-        row = with_overrides(replace(sample, time_s=sample.time_s - (self._began_s or 0.0)), self._analyst)
-        for name, write in list(self._writers.items()):
-            try:
-                if only in (None, name):
-                    write(row)
-            except (JettopError, OSError) as error:
-                del self._writers[name]
-                self.notes.append(f"The {name} stopped early: {str(error).splitlines()[0]}")
 
 
 def _doubts(request: Request, ending: Ending, summary: Summary) -> list[str]:

@@ -3,27 +3,30 @@
 import os
 import tempfile
 import weakref
-from collections.abc import Iterable
 
-from jettop.model.sample import Sample, silence_limit_s
+from jettop.model.errors import JettopError
+from jettop.model.sample import Sample
 from jettop.model.timeline import Timeline
-from jettop.model.work import Work
 from jettop.sources.recording.reader import RecordingReader
 from jettop.sources.recording.recorder import Encoder
 
 _CHUNK_BYTES = 2**20
+_ON_DISK = "/var/tmp"  # /tmp may be RAM
 
 
 class Spool:
     """A recording in a file that has no name, and so is gone however the program ends."""
 
-    def __init__(self) -> None:
-        self._file, self._encoder = tempfile.TemporaryFile(buffering=0), Encoder()  # noqa: SIM115
-        self.size = 0
+    def __init__(self, most_bytes: float) -> None:
+        folder = _ON_DISK if not os.environ.get("TMPDIR") and os.access(_ON_DISK, os.W_OK) else None
+        self._file, self._encoder = tempfile.TemporaryFile(buffering=0, dir=folder), Encoder()  # noqa: SIM115
+        self.size, self._most_bytes = 0, most_bytes
         self.close = weakref.finalize(self, self._file.close)
         self.close.atexit = False  # a program may ask for its summary as it exits
 
     def write(self, sample: Sample) -> None:
+        if self.size >= self._most_bytes:
+            raise JettopError(f"its samples reached the limit of {self._most_bytes / 2**20:g} MiB")
         self.size += self._file.write(self._encoder.encode(sample))
 
     def read(self, size: int) -> Timeline:
@@ -34,16 +37,3 @@ class Spool:
             lines, newline, rest = (rest + chunk).rpartition(b"\n")
             timeline.extend(reader.read(lines + newline))
         return timeline
-
-
-def moved(sample: Sample, time_s: float, interval_s: float) -> Sample:
-    """A sample at another time. Readings do not outlast a silence, nor events happen twice."""
-    shift_s = time_s - sample.time_s
-    readings = {name: value for name, value in sample.items() if name != "overcurrent.new_count"}
-    is_fresh = abs(shift_s) <= silence_limit_s(interval_s)
-    timestamp = None if sample.timestamp is None else sample.timestamp + shift_s
-    return Sample(time_s, readings if is_fresh else {}, timestamp, sample.facts)
-
-
-def shifted(records: Iterable[Work], by_s: float) -> tuple[Work, ...]:
-    return tuple(each._replace(start_s=each.start_s + by_s, end_s=each.end_s + by_s) for each in records)

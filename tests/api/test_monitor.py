@@ -9,6 +9,7 @@ import pytest
 
 import jettop
 from jettop.runtime import monitor, spool
+from jettop.sources.board.source import Decoder
 from tests import boards
 from tests.sources.remote.conftest import remote, running_on, sshd
 from tests.waiting import until
@@ -29,7 +30,7 @@ def test_a_block_shorter_than_the_interval_has_its_energy_and_its_own_work(board
     assert (summary["workload"]["items"], summary["workload"]["ops"]) == (42, 42e6)
     assert summary["energy_j"] == pytest.approx(10 * summary["duration_s"]) != 0
     assert summary == watched.summary()
-    assert "jettop monitor" not in [thread.name for thread in threading.enumerate()]
+    assert "jettop sampler" not in [thread.name for thread in threading.enumerate()]
 
 
 def test_work_is_counted_once_however_often_it_is_summarised(board, monkeypatch):
@@ -50,7 +51,7 @@ def test_a_servers_tokens_are_counted_from_start_to_end(board, server):
 
 
 def test_latest_neither_waits_for_the_thread_nor_outlasts_a_silence(board, monkeypatch):
-    with jettop.monitor(3600, root=board) as watched, watched._lock:
+    with jettop.monitor(3600, root=board) as watched, watched._sampler._news:
         reader = threading.Thread(target=lambda: watched.latest)
         reader.start()
         reader.join(60)
@@ -61,16 +62,26 @@ def test_latest_neither_waits_for_the_thread_nor_outlasts_a_silence(board, monke
 
 
 def test_a_failure_reaches_the_caller_and_keeps_what_was_sampled(board, monkeypatch):
-    def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
+    def stuck(*_):
+        raise OSError(errno.EIO, "the bus is stuck")
 
     read, unread = (jettop.monitor(0.02, root=board) for _ in "ab")
-    monkeypatch.setattr(spool.Spool, "write", full)
-    with pytest.raises(jettop.JettopError, match="No space"), read:
+    monkeypatch.setattr(Decoder, "decode", stuck)
+    with pytest.raises(jettop.JettopError, match="is stuck"), read:
         until(lambda: read.latest is None)
-    assert "No space" in read.summary()["notes"][-1]
-    with pytest.raises(jettop.JettopError, match="No space"), unread:
-        unread._thread.join(60)
+    assert "is stuck" in read.summary()["notes"][-1]
+    with pytest.raises(jettop.JettopError, match="is stuck"), unread:
+        unread._sampler.thread.join(60)
+
+
+def test_past_its_limit_it_keeps_no_more_samples_and_still_shows_the_latest(board, monkeypatch):
+    monkeypatch.setattr(monitor, "_MOST_BYTES", 1)
+    with jettop.monitor(0.02, root=board) as watched:
+        until(lambda: watched.latest.time_s > 0.15)
+    with pytest.raises(jettop.JettopError, match="reached the limit"):
+        watched.summary()
+    assert watched.summary()["samples"] == 1
+    assert "reached the limit" in watched.summary()["notes"][-1]
 
 
 def test_the_demo_starts_now_and_says_what_it_is():
@@ -87,6 +98,16 @@ def test_a_remote_board_is_left_clean(remote, tmp_path):
         until(lambda: watched.latest.time_s > 0.1)
     assert (watched.summary()["name"], watched.summary()["device"]) == ("robot", "agx-orin-64gb")
     until(lambda: not running_on(root))
+
+
+def test_a_remote_boards_work_is_counted_to_the_end(remote, tmp_path, monkeypatch):
+    host = remote.add(boards.unpack("agx-orin-30w", tmp_path / "root"))
+    monkeypatch.setenv("JETTOP_RUN_DIR", str(remote.reports))
+    with jettop.workload("net") as work, jettop.monitor(0.5, ssh=host) as watched:
+        until(lambda: "workload.name" in watched.latest.facts)
+        work.add(7)
+        work.close()
+    assert (watched.summary()["workload"]["items"], watched.summary()["notes"]) == (7, [])
 
 
 def test_a_program_may_forget_to_close_it_and_needs_no_numpy(board):

@@ -13,7 +13,7 @@ import pytest
 
 import jettop as package
 from jettop.model.sample import Sample
-from jettop.runtime.run import Sampler
+from jettop.runtime.sampler import Sampler
 from jettop.sources.source import Source
 from jettop.specs.overrides import Overrides
 from tests.waiting import until
@@ -70,12 +70,12 @@ def test_numpy_takes_no_memory_while_the_command_runs(run):
 
 def sampled(source, seconds):
     """The rows of a run of that length, and its notes."""
-    with closing(Sampler(source, Overrides(), lambda draft: None, None)) as sampler:
+    with closing(Sampler(source, Overrides())) as sampler:
         sampler.start()
         sampler.begin(started := time.monotonic())
         source.begun.set()
         until(source.stopping.is_set)
-        return sampler.end(started + seconds, lambda timeline: []), sampler.notes
+        return sampler.end(started + seconds), sampler.notes
 
 
 def test_a_long_run_keeps_every_sample_and_its_briefest_peak():
