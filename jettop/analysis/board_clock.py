@@ -1,7 +1,5 @@
 """Finds times of day, dates and epoch times in a log, by the stamps of the board's clock."""
 
-import os
-import time
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -13,11 +11,9 @@ from jettop.model.arithmetic import Values
 from jettop.model.errors import JettopError
 from jettop.model.sample import wall_time
 from jettop.model.timeline import Timeline
+from jettop.model.zones import find_zone, own_zone_s
 
 DAY_S = 86400
-
-_ODD_ZONES_H = (-9.5, -3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 8.75, 9.5, 10.5, 12.75, 13.75)
-_ZONES_S = sorted(round(3600 * hours) for hours in (*range(-12, 15), *_ODD_ZONES_H))
 _SLACK_S = 2.0  # a program may start just before its logger
 
 
@@ -47,37 +43,26 @@ class BoardClock:
     def of_epoch_times(self, seconds: Values) -> Values:
         if len(known := self._zones_s[np.isfinite(self._zones_s)]):
             return self._find(self._stamps - np.isnan(self._zones_s) * known[0], seconds[None])
-        if name := os.environ.get("TZ"):
-            local = seconds + [time.localtime(each).tm_gmtoff for each in seconds.tolist()]
-            if self._overlaps(local):
-                self.notes.append(f"The log names no time zone, so it is read in that of TZ, {name}.")
-                return self.of_dates(local)
-        return self.of_dates(seconds + self._only_zone_s(seconds))
-
-    def _only_zone_s(self, seconds: Values) -> int:
-        """tegrastats stamps local time and names no zone, but often only one puts the times in the log."""
-        first, last = np.nanmin(self.local) - _SLACK_S, np.nanmax(self.local) + _SLACK_S
-        holding = [zone for zone in _ZONES_S if first - seconds.min() <= zone <= last - seconds.max()]
-        fitting = holding or [zone for zone in _ZONES_S if self._overlaps(seconds + zone)]
-        if not fitting:
-            raise JettopError(
-                f"in no time zone does {_shown(seconds.min())} UTC fall in the log, which runs from "
-                f"{_shown(first + _SLACK_S)} to {_shown(last - _SLACK_S)}"
-            )
-        if len(fitting) > 1:
-            raise JettopError(
-                f"the epoch times are ambiguous: the log names no time zone, and {len(fitting)} zones fit, "
-                f"from {_zone_name(fitting[0])} to {_zone_name(fitting[-1])}.\n"
-                "Set TZ to the board's zone, as in TZ=Europe/Berlin or TZ=UTC."
-            )
-        zone = _zone_name(fitting[0])
-        self.notes.append(
-            f"The log names no time zone. It is read as {zone}, the only one that fits the times."
+        first, last, earliest, latest = (
+            np.nanmin(self.local),
+            np.nanmax(self.local),
+            seconds.min(),
+            seconds.max(),
         )
-        return fitting[0]
 
-    def _overlaps(self, local: Values) -> bool:
-        return bool(local.min() <= np.nanmax(self.local) and local.max() >= np.nanmin(self.local))
+        def fit(zone_s: int) -> int:
+            holds_all = first - _SLACK_S <= earliest + zone_s and latest + zone_s <= last + _SLACK_S
+            return 2 if holds_all else int(earliest + zone_s <= last and latest + zone_s >= first)
+
+        zone_s, notes = find_zone(fit, earliest)
+        if zone_s is None:
+            raise JettopError(
+                f"in no time zone does {_shown(earliest)} UTC fall in the log, which runs from "
+                f"{_shown(first)} to {_shown(last)}"
+            )
+        self.notes += notes
+        is_own = zone_s == own_zone_s(earliest)  # then its change to or from summer time is known too
+        return self.of_dates(seconds + (list(map(own_zone_s, seconds.tolist())) if is_own else zone_s))
 
     def _runs(self, stamps: Values) -> Iterator[slice]:
         """Rows over which the clock runs forwards, and so can be searched."""
@@ -116,8 +101,3 @@ class BoardClock:
 
 def _shown(stamp: float) -> str:
     return f"{wall_time(float(stamp), {}):%F %T}"
-
-
-def _zone_name(offset_s: int) -> str:
-    hours, minutes = divmod(abs(offset_s) // 60, 60)
-    return f"UTC{'-' if offset_s < 0 else '+'}{hours}{f':{minutes}' * bool(minutes)}" if offset_s else "UTC"

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from math import isnan
+from math import isclose, isnan
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +31,7 @@ _NAME = re.compile(r"(?i)name|phase|label")
 _START = re.compile(r"(?i)(?:\w+[ _])?(?:start|begin|from)")
 _END = re.compile(r"(?i)(?:\w+[ _])?(?:end|stop|finish|until|to\b)")
 _LENGTH = re.compile(r"(?i)dur|length|elapsed|latency")
+_TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt)\b")
 _UNIT = re.compile(r"[\W_](ms|us|ns|min)\W*$")
 _UNITS_S = {"ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0}
 _SHORTENED = re.compile(r"\d[.,]?\d{0,8}[eE]\+?(09|1\d)")  # an epoch time, as a narrow column shows it
@@ -105,6 +106,9 @@ def _table(source: str, every_row: Iterable[Row], delimiter: str) -> MarksTable:
     if not rows:
         raise JettopError(f"{source}: it has no phases; write {_FORM}")
     names, starts, ends = ([row[place] if place < len(row) else "" for _, row in rows] for place in places)
+    mark = numbers.decimal_mark(starts[:_FIRST_ROWS] + ends[:_FIRST_ROWS], delimiter)
+    if len(rows) > 1 and _TOTAL.match(names[-1]) and _ends_in_sums(starts, ends, mark):
+        del rows[-1], names[-1], starts[-1], ends[-1]
     if "" in starts:
         raise JettopError(f"{source}, line {rows[starts.index('')][0]}: there is no start; write {_FORM}")
     unit = _UNIT.search(headings[places[1]]) if headings else None
@@ -113,9 +117,18 @@ def _table(source: str, every_row: Iterable[Row], delimiter: str) -> MarksTable:
         [line for line, _ in rows],
         [name[:LONGEST_NAME] or "unnamed" for name in names],
         starts + ends,
-        numbers.decimal_mark(starts[:_FIRST_ROWS] + ends[:_FIRST_ROWS], delimiter),
+        mark,
         _UNITS_S[unit[1]] if unit else 1.0,
     )
+
+
+def _ends_in_sums(starts: Sequence[str], ends: Sequence[str], mark: str) -> bool:
+    """Whether the last row is a spreadsheet's totals: it adds up the times above it, or has none."""
+    try:
+        columns = [[float(numbers.plain(cell, mark) or 0) for cell in cells] for cells in (starts, ends)]
+    except ValueError:
+        return not starts[-1]
+    return not starts[-1] or all(isclose(sum(above), last, rel_tol=1e-4) for *above, last in columns)
 
 
 def _is_comment(cells: Sequence[str]) -> bool:
@@ -185,7 +198,8 @@ def _moments(table: MarksTable, places: list[int], timeline: Timeline) -> list[M
     earliest, latest = float(np.fmin.reduce(stamps)) - DAY_S, float(np.fmax.reduce(stamps)) + DAY_S
     written = (numbers.plain(table.cells[place], table.decimal_mark) for place in places)
     counts_days = all(
-        _DAYS.fullmatch(cell) and earliest <= _of_days(float(cell)) <= latest for cell in written
+        ":" in cell or (_DAYS.fullmatch(cell) and earliest <= _of_days(float(cell)) <= latest)
+        for cell in written
     )
     reader = _CellReader(table, earliest, latest, counts_days)
     moments = []

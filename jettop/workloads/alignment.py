@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
-from math import ceil, floor, inf
+from math import inf
 
 from jettop.model import facts as fact
 from jettop.model.errors import JettopError
@@ -14,13 +13,13 @@ from jettop.model.sample import wall_time
 from jettop.model.timeline import Timeline
 from jettop.model.units import PRECISIONS, format_duration, printable
 from jettop.model.work import Work, Workload, WorkLog
+from jettop.model.zones import AmbiguousZoneError, find_zone
 from jettop.workloads.benchmarks.result import Benchmark, Result, Section
 
 SHORTEST_MEASURABLE_S = 2.0  # the power sensor smooths over about 0.6 s
 
 _BUSY_PCT = 10.0
 _MOSTLY = 0.9
-_ZONE_STEP_S, _FARTHEST_ZONE = 900, 56  # time zones lie whole quarter hours from UTC, up to 14 h
 _UNSEEN = "Neither the output nor the GPU's load shows when some tests ended, so"
 _NOT_PLACED = f"{_UNSEEN} they have no energy per item. 'jettop run' times each test itself."
 _PARTLY_PLACED = (
@@ -97,15 +96,16 @@ def _locate(timeline: Timeline, benchmark: Benchmark) -> tuple[list[Interval | N
         return nowhere, []
     if not (log := _stretches(timeline)):
         return nowhere, ["The log has no timestamps to find the timed section by, so no energy per item."]
-    shifts = _clock_shifts(log, sections)
-    if not shifts:
+    try:
+        shift_s, notes = _clock_shift(log, sections)
+    except AmbiguousZoneError as error:
+        return nowhere, [f"There is no energy per item: {error}."]
+    if shift_s is None:
         raise JettopError(
             f"the benchmark's timed section ({_describe_section(sections[0])}) is not in the samples "
             f"({_describe_span(log)}); give the output and the log of one run, in one time zone"
         )
-    if len(shifts) > 1:
-        return nowhere, ["The log names no time zone; set TZ to the board's to get the energy per item."]
-    intervals, notes, shift_s = [], [], shifts.pop()
+    intervals = []
     for result in benchmark:
         section = result.section
         part = next((part for part in log if section and part.covers(section, shift_s)), None)
@@ -180,29 +180,17 @@ def _stretches(timeline: Timeline) -> list[_Stretch]:
     return [stretch for stretch in found if stretch.first <= stretch.last]
 
 
-def _clock_shifts(log: Sequence[_Stretch], sections: Sequence[Section]) -> set[float]:
-    """What may have to be added to the benchmark's stamps to give the log's. Several leave it in doubt."""
-    offsets = {float(part.facts[fact.UTC_OFFSET_S]) for part in log if fact.UTC_OFFSET_S in part.facts}
-    if not sections[0].in_utc:
-        return _best_fits(log, sections, {-offset for offset in offsets} or {0.0})
-    if offsets:
-        return _best_fits(log, sections, {0.0})
-    # tegrastats stamps local time and names no zone: only one that makes the two overlap can be right.
-    ends = [section.likely_end for section in sections]
-    lowest = floor((min(part.first for part in log) - max(ends)) / _ZONE_STEP_S)
-    highest = ceil((max(part.last for part in log) - min(ends)) / _ZONE_STEP_S) + 1
-    steps = range(max(lowest, -_FARTHEST_ZONE), min(highest, _FARTHEST_ZONE) + 1)
-    fitting = _best_fits(log, sections, {float(step * _ZONE_STEP_S) for step in steps})
-    return fitting & {float(time.localtime(log[0].first).tm_gmtoff)} or fitting
+def _clock_shift(log: Sequence[_Stretch], sections: Sequence[Section]) -> tuple[float | None, list[str]]:
+    """What to add to the benchmark's stamps to give the log's, or None if nothing does, and notes on it."""
 
+    def fit(shift_s: float) -> int:
+        return sum(any(part.covers(section, shift_s) for part in log) for section in sections)
 
-def _best_fits(log: Sequence[_Stretch], sections: Sequence[Section], shifts: set[float]) -> set[float]:
-    covered = {
-        shift: sum(any(part.covers(section, shift) for part in log) for section in sections)
-        for shift in shifts
-    }
-    most = max(covered.values(), default=0)
-    return {shift for shift, count in covered.items() if count == most > 0}
+    offsets = [float(part.facts[fact.UTC_OFFSET_S]) for part in log if fact.UTC_OFFSET_S in part.facts]
+    if sections[0].in_utc and not offsets:
+        return find_zone(fit, sections[0].likely_end)
+    shifts = [0.0] if sections[0].in_utc or not offsets else [-offset for offset in offsets]
+    return max(filter(fit, shifts), key=fit, default=None), []
 
 
 def _describe_span(log: Sequence[_Stretch]) -> str:

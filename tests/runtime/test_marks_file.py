@@ -2,6 +2,7 @@
 
 import time
 from datetime import datetime, timedelta, timezone
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -51,6 +52,9 @@ def phases(log, marks, folder=None):
         "warm, up;2;10,5\n;;\n\ndétect;10,5;20\n",
         "sep=;\nMessung vom 9. März\n\nPhase;Anfang;Ende\nwarm, up;2,000;10,500\ndétect;10,500;20,000\n",
         ',end_ms,start_ms,label,note\n0,20000,10500,détect,x\n1,10500,2000,"warm, up",y\n',
+        CLEAN + "Total,12.5,30.5\n",
+        "Phase;Start;End;Dauer\nwarm, up;2;10,5;8,5\ndétect;10,5;20;9,5\nSumme;;;18\n",
+        '"warm, up",46090.5833564815,2026-03-09 14:00:10.5\ndétect,14:00:10.5,46090.5835648148\n',
         '# by hand\n"warm, up", 2s\ndétect, +0:10.5,\n',
     ],
 )
@@ -79,6 +83,10 @@ def test_however_it_was_saved(log, tmp_path, content):
 def test_however_its_times_are_written(log, tmp_path, write):
     a, b, c = (write(START + timedelta(seconds=s), s) for s in (2, 10.5, 20))
     assert phases(log, f'"warm, up","{a}","{b}"\ndétect,"{b}","{c}"\n', tmp_path) == EXPECTED
+
+
+def test_a_phase_may_be_called_total(log):
+    assert phases(log, [("a", 0, 5), ("total", 0, 20)]) == [("total", 0, 20), ("a", 0, 5)]
 
 
 def test_a_program_gives_rows(log):
@@ -135,17 +143,35 @@ def test_the_only_zone_that_fits_is_taken_and_named(log):
     assert "read as UTC+1," in summary["notes"][0]
 
 
-def test_epoch_times_in_a_long_log_need_the_zone(tmp_path, zone):
-    (path := tmp_path / "a.log").write_text(
-        "".join(orin_line(START + timedelta(minutes=n)) for n in range(200))
-    )
+@pytest.mark.parametrize(
+    ("own_h", "is_the_boards", "start_s"),
+    [
+        (0, "", 0),
+        (1, "TZ", 3600),
+        (1, "tegrastats", 3600),
+        (1, "", "fit UTC and UTC\\+1. Set TZ"),
+        (-5, "tegrastats", "fit UTC to UTC\\+3. Set TZ"),
+    ],
+)
+def test_a_long_log_is_in_the_computers_zone_unless_that_is_in_doubt(
+    tmp_path, monkeypatch, own_h, is_the_boards, start_s
+):
+    monkeypatch.setattr(time, "localtime", lambda _: SimpleNamespace(tm_gmtoff=3600 * own_h))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    if is_the_boards == "TZ":
+        monkeypatch.setenv("TZ", "CET-1")
+    elif is_the_boards:
+        (tmp_path / "tegrastats").touch(0o755)
+    lines = (orin_line(START + timedelta(minutes=n)) for n in range(200))
+    (path := tmp_path / "a.log").write_text("".join(lines))
     log, marks = jettop.read(path), [("a", EPOCH + 3600, EPOCH + 3900)]
-    with pytest.raises(JettopError, match=r"ambiguous.*from UTC to UTC\+3"):
-        log.summary(marks=marks)
-    with pytest.raises(JettopError, match="Set TZ"):
-        log.summary(start=EPOCH + 3600)
-    zone("CET-1")
-    assert phases(log, marks) == [("a", 3600, 300)]
+    if isinstance(start_s, str):
+        with pytest.raises(JettopError, match=start_s):
+            log.summary(marks=marks)
+    else:
+        assert phases(log, marks) == [("a", start_s, 300)]
+        summary = log.summary(start=EPOCH + 3600)
+        assert (summary["start_s"], "as on this computer" in summary["notes"][-1]) == (start_s, True)
 
 
 def test_a_log_that_names_its_zone_needs_no_other(tmp_path, zone):
