@@ -115,7 +115,8 @@ class Sampler:
     def stop(self, ended: float, settle: Callable[[], None] = lambda: None) -> Sample:
         """Returns the last row, which repeats the latest readings, and has the rest of the work."""
         with self._news:
-            self._ended, self._on_row = True, lambda _: None  # which lets its owner and the file be freed
+            self._ended = True
+            self._on_row = lambda _: None  # so that its owner, and with it the file, can be freed at once
             settle()
             self._last = self._row_at(ended)
             self._write(self._last, only="report")

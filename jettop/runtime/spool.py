@@ -19,21 +19,22 @@ class Spool:
 
     def __init__(self, most_bytes: float) -> None:
         folder = _ON_DISK if not os.environ.get("TMPDIR") and os.access(_ON_DISK, os.W_OK) else None
-        self._file, self._encoder = tempfile.TemporaryFile(buffering=0, dir=folder), Encoder()  # noqa: SIM115
+        with tempfile.TemporaryFile(dir=folder) as file:  # a file object would warn if it were open at exit
+            self._descriptor, self._encoder = os.dup(file.fileno()), Encoder()
         self.size, self._most_bytes = 0, most_bytes
-        self.close = weakref.finalize(self, self._file.close)
+        self.close = weakref.finalize(self, os.close, self._descriptor)
         self.close.atexit = False  # a program may ask for its summary as it exits
 
     def write(self, sample: Sample) -> None:
         if self.size >= self._most_bytes:
             raise JettopError(f"its samples reached the limit of {self._most_bytes / 2**20:g} MiB")
-        self.size += self._file.write(self._encoder.encode(sample))
+        self.size += os.write(self._descriptor, self._encoder.encode(sample))
 
     def read(self, size: int) -> Timeline:
         """What it held at that `size`. Another thread may go on writing."""
         timeline, reader, rest = Timeline(), RecordingReader("the run's samples"), b""
         for start in range(0, size, _CHUNK_BYTES):
-            chunk = os.pread(self._file.fileno(), min(_CHUNK_BYTES, size - start), start)
+            chunk = os.pread(self._descriptor, min(_CHUNK_BYTES, size - start), start)
             lines, newline, rest = (rest + chunk).rpartition(b"\n")
             timeline.extend(reader.read(lines + newline))
         return timeline

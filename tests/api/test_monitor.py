@@ -111,7 +111,7 @@ def test_a_remote_boards_work_is_counted_to_the_end(remote, tmp_path, monkeypatc
 
 
 def test_a_program_may_forget_to_close_it_and_needs_no_numpy(board):
-    code = f"import jettop, sys; jettop.monitor(root={str(board)!r}).latest; print('numpy' in sys.modules)"
+    code = f"import jettop, sys; kept = jettop.monitor(root={str(board)!r}); print('numpy' in sys.modules)"
     done = subprocess.run(
         [sys.executable, "-Werror", "-c", code], capture_output=True, text=True, timeout=120
     )
