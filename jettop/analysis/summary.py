@@ -158,6 +158,7 @@ class Summary:
     events: list[Event]
     event_times: list[datetime | None]  # on the board's clock
     metrics: dict[str, Statistics]  # in catalogue order
+    while_working: dict[str, Statistics]  # the main ones over the gauge's time, if that is only a part
     blind_spots: dict[str, str]  # why a metric, or `events.KIND`, does not cover the whole time
     phases: Phases | None = None
     idle_w: float | None = None  # measured by `run`, or given
@@ -274,6 +275,7 @@ def summarise(
         events=events.events,
         event_times=[_when(timeline, timeline.row_at(event.time_s)) for event in events.events],
         metrics=metrics,
+        while_working=_while_working(timeline, workload, shares, gauged),
         blind_spots=blind_spots(timeline, gauged),
         phases=phases,
     )
@@ -360,6 +362,22 @@ def _statistics(
             figures = figures.with_mean(watts)  # so that it is the energy over the time
         if figures:
             found[name] = figures
+    return found
+
+
+def _while_working(
+    timeline: Timeline, workload: WorkloadResult | None, shares: Values, gauged: Values
+) -> dict[str, Statistics]:
+    if not (workload and workload.duration_s) or shares[1:].all():
+        return {}
+    columns, weights = views(timeline), weights_s(timeline, shares)[gauged]
+    found = {
+        name: figures
+        for name in in_order(columns)
+        if not describe(name).metric.detail and (figures := statistics_of(columns[name][gauged], weights))
+    }
+    if TOTAL in found and workload.power_w:
+        found[TOTAL] = found[TOTAL].with_mean(workload.power_w)
     return found
 
 

@@ -57,6 +57,8 @@ def test_a_summary_leads_with_the_answer_and_fits_one_screen():
     assert len(lines) <= 24
     assert max(map(len, lines)) <= 80
     assert not any(line.startswith("GPU clock") for line in lines)  # it never changed
+    assert lines[-7].startswith("While the workload ran")
+    assert lines[-6].split() == ["GPU", "busy", *["99"] * 5, "%"]
 
 
 def test_the_report_keeps_what_the_text_leaves_out(tmp_path):

@@ -22,7 +22,7 @@ def render(summary: Summary, more: Sequence[Sentence] = ()) -> str:
     figures = [(label, *cells, unit) for label, cells, unit in statistics.key_rows(summary)]
     grids = (
         Grid(("Compute", "Rate", "Of peak"), ladder),
-        Grid(("Over the whole time", *Statistics._fields, "unit"), figures),
+        Grid((statistics.key_rows_time(summary), *Statistics._fields, "unit"), figures),
     )
     return joined(
         heading(summary.name),

@@ -35,8 +35,8 @@ def label_of(name: str) -> str:
     return units.printable(describe(name).label)
 
 
-def row(name: str, summary: Summary) -> Row:
-    metric, figures = describe(name).metric, summary.metrics[name]
+def row(name: str, figures: Statistics, summary: Summary) -> Row:
+    metric = describe(name).metric
     sign = metric.sign(summary.partial_power, summary.gauge.at_least).strip()
     if metric.unit in (units.OPS_PER_S, units.OPS_PER_J):
         size, prefix = units.si_prefix(figures.max)
@@ -61,18 +61,22 @@ def is_headline(name: str, metrics: Mapping[str, Statistics]) -> bool:
 
 
 def rows(summary: Summary) -> list[Row]:
-    return [row(name, summary) for name in summary.metrics if is_headline(name, summary.metrics)]
+    return [row(*each, summary) for each in summary.metrics.items() if is_headline(each[0], summary.metrics)]
 
 
 def key_rows(summary: Summary) -> list[Row]:
     """The few that the text has room for: those that limit a board, and some others if they changed."""
-    metrics = summary.metrics
+    metrics = summary.while_working or summary.metrics
     chosen = {next((name for name in names if name in metrics), "") for names in _KEY}
     chosen |= {name for name in _KEY_IF_CHANGED if name in metrics and _changed(metrics[name])}
     chosen |= {name for name in parts("engine.{engine}.load_pct", metrics).values() if metrics[name].max > 0}
     if TOTAL not in metrics:
         chosen |= {*parts("rail.{rail}_w", metrics).values()}
-    return [row(name, summary) for name in metrics if name in chosen]
+    return [row(name, figures, summary) for name, figures in metrics.items() if name in chosen]
+
+
+def key_rows_time(summary: Summary) -> str:
+    return "While the workload ran" if summary.while_working else "Over the whole time"
 
 
 def _changed(figures: Statistics) -> bool:

@@ -87,7 +87,8 @@ def _statistics(summary: Summary) -> Iterator[Text]:
         return
     columns = slice(1 if summary.samples == 1 else None)
     headings = ("value",) if summary.samples == 1 else Statistics._fields
-    scope = "Over the whole time" if summary.workload else ""  # and not only the workload's, as above
-    yield Text(f"{scope:<26}" + "".join(f"{heading:>9}" for heading in headings), "bold")
+    yield Text(
+        f"{statistics.key_rows_time(summary):<26}" + "".join(f"{heading:>9}" for heading in headings), "bold"
+    )
     for label, cells, unit in rows:
         yield Text.assemble(f"{label:<26}", *(f" {cell:>8}" for cell in cells[columns]), (f" {unit}", "dim"))
