@@ -24,11 +24,13 @@ import pytest
 
 from tests import boards
 from tests.probe.conftest import PYTHONS
-from tests.runtime.exporter.conftest import board, start_serve  # noqa: F401
+from tests.runtime.exporter.conftest import board, start_serve
 from tests.ui.terminal import JETTOP, Terminal
 from tests.waiting import until
 from tests.workloads.models import write_model
 from tests.workloads.real.serving import serve
+
+__all__ = ["board", "start_serve"]  # fixtures
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted(ROOT.glob("docs/*.md"))
@@ -116,7 +118,7 @@ def check_screen(block, folder):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda page: page.stem
 )
-def test_a_page_shows_what_its_commands_print(page, tmp_path, start_serve):  # noqa: F811
+def test_a_page_shows_what_its_commands_print(page, tmp_path, start_serve):
     folder = shutil.copytree(ROOT / "examples", tmp_path / "home/examples").parent
     text, wrong, lacking = page.read_text("utf-8"), [], set()
     for block in BLOCK.finditer(text):
