@@ -77,13 +77,14 @@ class _Track:
 class EventLog:
     """The events of one analysed timeline, kept up to date as it grows and is trimmed."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, fan_has_turned: bool = False) -> None:
+        """`fan_has_turned` is for a part of a log, which may lack the rows that show it."""
         self.events: list[Event] = []  # in time order; a new list whenever it changes
         self._trouble = [(c, _Track(EPISODE_LULL_S, add if c.adds_up else greater)) for c in CONDITIONS]
         self._marks: defaultdict[str, _Track] = defaultdict(_Track)
         self._stalls = _Track(EPISODE_LULL_S, greater)
         self._seen = self._dropped = 0
-        self._stall_finder, self._death_finder = StallFinder(), DeathFinder()
+        self._stall_finder, self._death_finder = StallFinder(fan_has_turned), DeathFinder()
         self._mode: str | None = None
         self._phase: str | None = None
 

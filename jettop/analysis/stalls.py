@@ -16,8 +16,8 @@ Stall = tuple[float, float, float]  # from, to, and the hottest °C
 class StallFinder:
     """Follows one timeline as it grows and is trimmed."""
 
-    def __init__(self) -> None:
-        self.has_turned = False  # until a fan has, its tachometer may have no wire
+    def __init__(self, has_turned: bool = False) -> None:
+        self.has_turned = has_turned  # until a fan has, its tachometer may have no wire
         self._still = -1, inf  # the last row in which a fan stood still, and since when it had
 
     def find(self, timeline: Timeline, start: int, stop: int, bulk: bool) -> Iterator[Stall]:

@@ -246,7 +246,7 @@ def summarise(
     metrics = _statistics(timeline, meter, shares, gauged)
     gauge = _gauge(timeline, setup, metrics, workload, others)
     metrics |= _exact_rates(metrics, workload, gauge)
-    events = EventLog()
+    events = EventLog(fan_has_turned=any(setup.tachometers.values()))
     events.update(timeline, bulk=True)
     covered_s, step_count = float(steps.sum()), len(timeline) - 1 - len(timeline.breaks.keys() - {0})
     period_s = covered_s / step_count if covered_s else None

@@ -170,6 +170,12 @@ def test_a_fan_that_never_turned_is_named_only_on_a_hot_board():
     assert "Fan stalled" in [verdict.title for verdict in hot.verdicts]
 
 
+def test_a_part_of_a_log_knows_that_the_fan_turned_earlier():
+    [event] = summarise(analysed(fan((60, 2000, 5), (60, 0, 30))), rows=range(10, 30)).events
+    assert event.text.startswith("Fan stalled")
+    assert "unwired" not in event.text
+
+
 def test_a_live_board_proves_its_tachometer_as_it_goes():
     analyst = Analyst(choose("orin-nano-8gb"))
     for sample in samples(row | {"throttling": 1} for row in fan((0, 0, 3), (60, 2000, 1), (60, 0, 7))):
