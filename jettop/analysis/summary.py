@@ -43,7 +43,7 @@ from jettop.model.timeline import Timeline, round_float32
 from jettop.model.work import Workload, WorkloadResult, listed
 from jettop.workloads.sampled import stored_result
 
-_MOST_LISTED = 20
+_MOST_LISTED, _MOST_TESTS = 20, 500
 _ROWS_ASKED = 50
 _SLIVER = 0.01  # of a step: no more than the error in timing a workload
 _FEWEST_STEPS = 20
@@ -158,6 +158,7 @@ class Summary:
     events: list[Event]
     event_times: list[datetime | None]  # on the board's clock
     metrics: dict[str, Statistics]  # in catalogue order
+    while_working: dict[str, Statistics]  # the main ones over the gauge's time, if that is only a part
     blind_spots: dict[str, str]  # why a metric, or `events.KIND`, does not cover the whole time
     phases: Phases | None = None
     idle_w: float | None = None  # measured by `run`, or given
@@ -215,12 +216,15 @@ def summarise(
     lead = _leading(work, analyst)
     setup, shares, gauged = _gauged_time(analyst, lead, steps)
     workload = evaluate(lead, timeline, setup.precision) if lead else None
-    distinct = list(dict.fromkeys(map(_itself, work.present)))[:_MOST_LISTED]
+    named = list(dict.fromkeys(map(_itself, work.present)))
+    distinct = named[: _MOST_TESTS if named and named[0].is_test else _MOST_LISTED]
     alone = (work.only(lambda each, one=one: _itself(each) == one) for one in distinct)  # type: ignore[misc]
     each = [
         workload if workload and one is lead else evaluate(one, timeline, setup.precision) for one in alone
     ]
     notes = [*dict.fromkeys(note for one in work.present for note in one.notes)]
+    if len(named) > len(distinct):
+        notes.append(f"Of {len(named):,} workloads, only the first {len(distinct)} are listed.")
     if stored:
         workload, each, notes = stored.workload, stored.tests, stored.notes
     kinds = {(one.engine, one.precision) for one in lead.present} if lead else set()
@@ -242,7 +246,7 @@ def summarise(
     metrics = _statistics(timeline, meter, shares, gauged)
     gauge = _gauge(timeline, setup, metrics, workload, others)
     metrics |= _exact_rates(metrics, workload, gauge)
-    events = EventLog()
+    events = EventLog(fan_has_turned=any(setup.tachometers.values()))
     events.update(timeline, bulk=True)
     covered_s, step_count = float(steps.sum()), len(timeline) - 1 - len(timeline.breaks.keys() - {0})
     period_s = covered_s / step_count if covered_s else None
@@ -274,6 +278,7 @@ def summarise(
         events=events.events,
         event_times=[_when(timeline, timeline.row_at(event.time_s)) for event in events.events],
         metrics=metrics,
+        while_working=_while_working(timeline, workload, shares, gauged),
         blind_spots=blind_spots(timeline, gauged),
         phases=phases,
     )
@@ -360,6 +365,22 @@ def _statistics(
             figures = figures.with_mean(watts)  # so that it is the energy over the time
         if figures:
             found[name] = figures
+    return found
+
+
+def _while_working(
+    timeline: Timeline, workload: WorkloadResult | None, shares: Values, gauged: Values
+) -> dict[str, Statistics]:
+    if not (workload and workload.duration_s) or shares[1:].all():
+        return {}
+    columns, weights = views(timeline), weights_s(timeline, shares)[gauged]
+    found = {
+        name: figures
+        for name in in_order(columns)
+        if not describe(name).metric.detail and (figures := statistics_of(columns[name][gauged], weights))
+    }
+    if TOTAL in found and workload.power_w:
+        found[TOTAL] = found[TOTAL].with_mean(workload.power_w)
     return found
 
 
