@@ -1,7 +1,6 @@
 """Finds times of day, dates and epoch times in a log, by the stamps of the board's clock."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -15,30 +14,44 @@ from jettop.model.zones import find_zone, own_zone_s
 
 DAY_S = 86400
 _SLACK_S = 2.0  # a program may start just before its logger
+_NO_STAMPS = "there are no timestamps to find such times by; write offsets, like 90s or +3:02"
 
 
 class BoardClock:
-    """Each method turns an array of times into the timeline's `time_s`. `notes` say what was inferred."""
+    """The `of_` methods turn arrays of times into the timeline's `time_s`. `notes` say what was inferred."""
 
     def __init__(self, timeline: Timeline) -> None:
         self.notes: list[str] = []
         self._times, self._stamps = view(timeline.time_s), view(timeline.timestamp)
         if np.isnan(self._stamps).all():
-            raise JettopError(
-                "there are no timestamps to find such times by; write offsets, like 90s or +3:02"
-            )
+            raise JettopError(_NO_STAMPS)
         self._zones_s = np.full(len(timeline), np.nan)
         for start, stop, facts in timeline.fact_spans():
             self._zones_s[start:stop] = float(facts.get(fact.UTC_OFFSET_S, "nan"))
         self.local = self._stamps + np.nan_to_num(self._zones_s)
-        self._jumps = [row for row, kind in timeline.breaks.items() if kind != "gap"]
+        self._breaks = timeline.breaks
+
+    def first_row_at(self, seconds: float, start: int, *, daily: bool) -> tuple[int, float]:
+        """The first row from `start` at which the clock reaches a date, or a `daily` time of day.
+
+        If it never does, that is the nearest row. With the row comes how far its clock is past the time.
+        """
+        wanted, stamps = self._midnights() + seconds if daily else np.array([seconds]), self.local.copy()
+        for run, inside in _showings(stamps, _runs(stamps, self._breaks), wanted):
+            rows = run.start + stamps[run].searchsorted(wanted[inside])
+            if rows[-1] >= start:
+                row = rows[first := rows.searchsorted(start)]
+                return row, stamps[row] - wanted[inside][first]
+        stamps[:start] = np.nan
+        rows = _nearest(stamps, _runs(stamps, self._breaks), wanted)
+        past_s = stamps[rows] - wanted
+        return min(zip(abs(past_s), rows, past_s, strict=True))[1:]
 
     def of_dates(self, seconds: Values) -> Values:
         return self._find(self.local, seconds[None])
 
     def of_times_of_day(self, seconds: Values) -> Values:
-        days = np.unique(self.local[np.isfinite(self.local)] // DAY_S)
-        return self._find(self.local, np.union1d(days - 1, [*days, days[-1] + 1])[:, None] * DAY_S + seconds)
+        return self._find(self.local, self._midnights()[:, None] + seconds)
 
     def of_epoch_times(self, seconds: Values) -> Values:
         if len(known := self._zones_s[np.isfinite(self._zones_s)]):
@@ -64,28 +77,22 @@ class BoardClock:
         is_own = zone_s == own_zone_s(earliest)  # then its change to or from summer time is known too
         return self.of_dates(seconds + (list(map(own_zone_s, seconds.tolist())) if is_own else zone_s))
 
-    def _runs(self, stamps: Values) -> Iterator[slice]:
-        """Rows over which the clock runs forwards, and so can be searched."""
-        steps = np.diff(stamps)
-        turns = np.flatnonzero((steps < 0) | (np.isnan(stamps[1:]) != np.isnan(stamps[:-1]))) + 1
-        edges = sorted({0, *turns.tolist(), *self._jumps, len(stamps)})
-        return (slice(start, stop) for start, stop in pairwise(edges) if np.isfinite(stamps[start]))
+    def _midnights(self) -> Values:
+        """Those that begin the log's days, and the days next to them."""
+        days = np.unique(self.local[np.isfinite(self.local)] // DAY_S)
+        return np.unique([days - 1, days, days + 1]) * DAY_S
 
     def _find(self, stamps: Values, readings: Values) -> Values:
         """`readings` has a column for each time, which holds the stamps that it could mean."""
         order = np.argsort(readings, axis=None)
-        wanted, runs = readings.ravel()[order], list(self._runs(stamps))
-        # A time that the clock never showed goes to the nearest end of a run.
-        ends = np.array([row for run in runs for row in (run.start, run.stop - 1)])
-        ends = ends[np.argsort(stamps[ends], kind="stable")]
-        nearest = ends[np.searchsorted((stamps[ends[1:]] + stamps[ends[:-1]]) / 2, wanted)]
+        jumps = (row for row, kind in self._breaks.items() if kind != "gap")
+        wanted, runs = readings.ravel()[order], _runs(stamps, jumps)
+        nearest = _nearest(stamps, runs, wanted)
         missed_s = wanted - stamps[nearest]
         is_outside = np.where(missed_s < 0, nearest == 0, nearest == len(stamps) - 1)
         found, shown = self._times[nearest] + missed_s * is_outside, np.zeros(len(wanted), int)
-        for run in runs:
-            own = stamps[run]
-            inside = slice(wanted.searchsorted(own[0]), wanted.searchsorted(own[-1], "right"))
-            found[inside], missed_s[inside] = np.interp(wanted[inside], own, self._times[run]), 0
+        for run, inside in _showings(stamps, runs, wanted):
+            found[inside], missed_s[inside] = np.interp(wanted[inside], stamps[run], self._times[run]), 0
             shown[inside] += 1
         found, missed_s, shown = (
             each[order.argsort()].reshape(readings.shape) for each in (found, missed_s, shown)
@@ -97,6 +104,28 @@ class BoardClock:
                 f"{'dates too, or ' * (len(readings) > 1)}offsets, like 90s or +3:02"
             )
         return found[abs(missed_s).argmin(0), np.arange(readings.shape[1])]
+
+
+def _runs(stamps: Values, cuts: Iterable[int]) -> Values:
+    """The first and last row of each stretch over which the clock runs forwards, and so can be searched."""
+    turns = np.flatnonzero((np.diff(stamps) < 0) | np.diff(np.isnan(stamps))) + 1
+    edges = np.union1d(turns, [0, *cuts, len(stamps)])
+    if not (is_stamped := np.isfinite(stamps[edges[:-1]])).any():
+        raise JettopError(_NO_STAMPS)
+    return np.column_stack([edges[:-1], edges[1:] - 1])[is_stamped]
+
+
+def _showings(stamps: Values, runs: Values, wanted: Values) -> Iterator[tuple[slice, slice]]:
+    """The rows of each run that shows some of the sorted `wanted` times, and which of those it shows."""
+    lows, highs = wanted.searchsorted(stamps[runs[:, 0]]), wanted.searchsorted(stamps[runs[:, 1]], "right")
+    for each in np.flatnonzero(lows < highs):
+        yield slice(runs[each, 0], runs[each, 1] + 1), slice(lows[each], highs[each])
+
+
+def _nearest(stamps: Values, runs: Values, wanted: Values) -> Values:
+    """A time that the clock never showed goes to the nearest end of a run."""
+    ends, firsts = np.unique(stamps[runs], return_index=True)
+    return runs.ravel()[firsts][np.searchsorted((ends[1:] + ends[:-1]) / 2, wanted)]
 
 
 def _shown(stamp: float) -> str:

@@ -5,16 +5,14 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, time, timezone
+from math import copysign
 from typing import Literal, NamedTuple
 
-from jettop.analysis.columns import view
-from jettop.model import facts as fact
 from jettop.model.arithmetic import Values
 from jettop.model.errors import JettopError, MisuseError
 from jettop.model.timeline import Timeline
 from jettop.model.units import format_duration, parse_duration
 
-_DAY_S = 86400
 _HAIR_S = 1e-5
 _TIME_OF_DAY = re.compile(r"(\d?\d):(\d\d)(?::(\d\d)([.,]\d+)?)?\s?(?i:([AP])M)?")
 _FRACTION = re.compile(r"(?<=:\d\d:\d\d)[.,](\d+)")
@@ -158,24 +156,9 @@ def _time_s(moment: Moment, timeline: Timeline, start: int) -> float:
         return timeline.time_s[0] + moment.seconds
     if moment.kind == "from_end":
         return timeline.time_s[-1] - moment.seconds
-    return _when_the_clock_shows(moment, timeline, start)
 
+    from jettop.analysis.board_clock import BoardClock
 
-def _when_the_clock_shows(moment: Moment, timeline: Timeline, start: int) -> float:
-    """The time of the row that shows the moment, or a hair to the side of the row next to it."""
-    import numpy as np
-
-    ahead_s = view(timeline.timestamp) - moment.seconds
-    for first, stop, facts in timeline.fact_spans():
-        ahead_s[first:stop] += int(facts.get(fact.UTC_OFFSET_S, 0))
-    if moment.kind == "time_of_day":
-        ahead_s -= _DAY_S * np.floor(ahead_s / _DAY_S + 0.5)
-    if np.isnan(ahead_s[start:]).all():
-        raise JettopError(f"no timestamps to find {moment.text} by; write an offset, like 90s or +3:02")
-    reached = ahead_s == 0
-    reached[1:] |= (ahead_s[:-1] < 0) & (ahead_s[1:] > 0)
-    reached[list(timeline.breaks)] = False  # a clock that jumps past a time never showed it
-    row = start + int(
-        reached[start:].argmax() if reached[start:].any() else np.nanargmin(abs(ahead_s[start:]))
-    )
-    return timeline.time_s[row] - float(np.sign(ahead_s[row])) * _HAIR_S
+    row, past_s = BoardClock(timeline).first_row_at(moment.seconds, start, daily=moment.kind == "time_of_day")
+    # A time that no row shows lies a hair to the side of the row next to it.
+    return timeline.time_s[row] - (copysign(_HAIR_S, past_s) if past_s else 0)

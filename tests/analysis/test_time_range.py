@@ -53,6 +53,25 @@ def test_a_time_of_day_is_not_sought_in_1970():
 
 
 @pytest.mark.parametrize(
+    ("first", "last", "rows"),
+    [
+        ("14:00", None, (2, 42)),
+        ("14:00", "13:00", (2, 20)),
+        ("13:30", "15:30", (2, 3)),
+        ("18:00", None, (25, 42)),  # the first day's is in the gap
+        ("22:00", None, (5, 42)),
+        ("2026-03-09T18:00", None, (5, 42)),
+        (None, "2026-03-09T21:00", (0, 4)),
+    ],
+)
+def test_a_time_that_comes_twice_is_the_first_that_the_clock_showed(first, last, rows):
+    hours = [*range(5), *range(10, 48)]  # from noon, with a gap from 16:00 to 22:00
+    log = [{"at": 3600.0 * hour, "stamp": stamp(2026, 3, 9, 12) + 3600 * hour} for hour in hours]
+    log[5]["after"] = "gap"
+    assert between(log, first, last) == rows
+
+
+@pytest.mark.parametrize(
     ("rows", "first", "last", "message"),
     [
         (OVER_MIDNIGHT, "1h", None, "lasts 4 min 59 s, from 2026-03-09 23:58:00"),
