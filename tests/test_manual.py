@@ -33,7 +33,7 @@ from tests.workloads.real.serving import serve
 __all__ = ["board", "start_serve"]  # fixtures
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted(ROOT.glob("docs/*.md"))
+PAGES = sorted(ROOT.glob("docs/**/*.md"))
 LLAMA = os.environ.get("JETTOP_TEST_LLAMA")
 AT_HAND = {"live": True, "serve": shutil.which("curl"), "torch": PYTHONS, "llama": LLAMA}
 
