@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Generic, TypeVar
 
 from textual import events
+from textual._styles_cache import StylesCache
 from textual.app import ComposeResult
 from textual.screen import ModalScreen
 from textual.strip import Strip
@@ -120,6 +121,9 @@ class Dialog(ModalScreen[Answer | None], Generic[Answer]):
         self._frame = _Frame(self._heading, self._hints, *([self._field] if self._field else []))
         self.on_resize()
         yield self._frame
+
+    def on_unmount(self) -> None:
+        StylesCache.get_inner_outer.cache_clear()  # or Textual keeps a part of each of the last 1,024 dialogs
 
     def on_resize(self) -> None:
         """As large as its contents, as far as the terminal allows."""

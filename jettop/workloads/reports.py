@@ -10,6 +10,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
+from math import inf
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -27,6 +28,7 @@ MAX_PER_OWNER = 1024  # so that one user's files cannot crowd out another's
 
 _IMPOSSIBLE = 1e12, 1e17  # items and operations a second, fifty times any module's: they would swamp the rest
 _REMEMBERED = 8192  # files, so that a program that was stopped for a while is not counted twice
+_GONE_AFTER_S = 120.0  # no reader fetches a file that has not been written for so long
 _SHORTEST_STALL_S = 0.5
 _STEPS_KEPT = 4
 _SECOND_CALL_S = 1.0  # how long a model's first call is held back, to learn how much of it was loading
@@ -111,6 +113,7 @@ class _Tracker:
         self.origin = origin
         self.base = base  # the totals that have been passed on
         self.ended = False
+        self.forget_at = inf  # on our clock
         self._covered_s = base.counted_s
         self._steps = deque[_Step](maxlen=_STEPS_KEPT)
         self._stalled = True
@@ -202,6 +205,7 @@ class ReportReader:
                 owned[file.owner] += 1
                 self._sightings.append(seen)
         self._looked_at = now
+        self._trackers = {name: each for name, each in self._trackers.items() if now < each.forget_at}
         while len(self._trackers) > _REMEMBERED:
             del self._trackers[next(iter(self._trackers))]
 
@@ -216,11 +220,13 @@ class ReportReader:
         if (labelled := self._label(file.name, report) if self._label else (report, 0)) is None:
             return None
         report, rank = labelled
-        ended = report.done or (report.locked and file.unlocked) or file.age_s > DEAD_AFTER_S
+        is_last = report.done or (report.locked and file.unlocked)
+        ended = is_last or file.age_s > DEAD_AFTER_S
         is_new = report.found and report.began_s is None
         if is_new and not ended and report.elapsed_s - report.count.counted_s < _SECOND_CALL_S:
             return None
         tracker = self._tracker(file, report, now)
+        tracker.forget_at = now + _GONE_AFTER_S if is_last else inf
         has_news = tracker.base.items < report.items or (tracker.base.ops or 0) < (report.ops or 0)
         was_over, tracker.ended = tracker.ended, ended
         if ended and (self._looked_at is None or (was_over and not has_news)):
@@ -295,7 +301,7 @@ class LocalReports:
                 os.makedirs(self._folder, exist_ok=True)
             self._watch = folder.watch(self._folder)
         now = time.monotonic()
-        oldest_s = float("inf") if self._looked_at is None else DEAD_AFTER_S + now - self._looked_at
+        oldest_s = inf if self._looked_at is None else DEAD_AFTER_S + now - self._looked_at
         files = folder.read_files(self._folder, -DEAD_AFTER_S, oldest_s)
         self._looked_at = time.monotonic()
         self._reader.look((file._replace(owner=_user_name(file.owner)) for file in files), self._looked_at)

@@ -1,7 +1,9 @@
 """The help, pickers and prompts."""
 
+import gc
 import subprocess
 import sys
+import weakref
 
 import pytest
 from textual import events
@@ -21,6 +23,15 @@ async def ask(screen, dialog):
     await screen.pilot.app.push_screen(dialog, answers.append)
     await screen.press()
     return answers
+
+
+async def test_a_closed_dialog_is_freed():
+    async with showing(story(count=5)) as screen:
+        await screen.press("question_mark")
+        drawing = weakref.ref(screen.pilot.app.screen._styles_cache)
+        await screen.press("escape", "question_mark", "escape")
+        gc.collect()
+        assert drawing() is None
 
 
 async def test_a_prompt_is_edited_at_its_cursor():

@@ -1,6 +1,8 @@
+import gc
 import json
 import os
 import time
+import tracemalloc
 from contextlib import closing
 
 import pytest
@@ -243,6 +245,20 @@ def test_a_program_that_was_stopped_for_a_while_is_not_counted_twice():
     board.look(None, at=30)
     board.look(report(elapsed_s=60, items=105), at=61)
     assert board.items == 105
+
+
+@pytest.mark.parametrize("ending", [{"done": True}, {"locked": True}])
+def test_programs_that_have_ended_are_forgotten(ending):
+    reader, held = ReportReader(), []
+    tracemalloc.start()
+    for second in range(600):
+        reader.look([ReportFile(f"jettop-{second}.json", "robot", report(**ending), 0, True)], second)
+        reader.take()
+        if second in (299, 599):
+            gc.collect()  # which also empties Python's lists of free objects
+            held.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert held[1] < 1.2 * held[0]
 
 
 def test_the_gpu_leads_and_other_engines_are_named():

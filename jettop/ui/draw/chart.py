@@ -108,7 +108,7 @@ def round_ceiling(value: float) -> float:
     return next(step * decade for step in (1, 1.5, 2, 3, 4, 6, 8, 10, 15) if step * decade >= value)
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=2048)  # more columns than a screen shows
 def _stack(left: int, right: int, height: int) -> str:
     """One column of cells, from the top down."""
 
