@@ -8,6 +8,7 @@ counted programs come and go beside it. It exits 1 if anything grows.
 import json
 import os
 import shlex
+import signal
 import sys
 import tempfile
 import threading
@@ -85,6 +86,7 @@ def endures(name, count, llama_server):
 def main(targets, samples, llama_server):
     if os.getpid() != 1:
         os.execvp(ALONE[0], [*ALONE, *sys.orig_argv])
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # process 1 would ignore it
     failed = [name for name in targets or TARGETS if not endures(name, samples, llama_server)]
     sys.exit(bool(failed))
 

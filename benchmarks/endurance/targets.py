@@ -11,6 +11,7 @@ from unittest.mock import patch
 
 import jettop
 from benchmarks.endurance.board import REAL_INTERVAL_S, FastBoard
+from jettop.model.errors import JettopError
 
 
 def dashboard(board):
@@ -67,7 +68,10 @@ def monitor(board):
     ):
         while not ended.wait(REAL_INTERVAL_S):
             watched.latest.get("gpu.load_pct")
-    return f"a summary of {watched.summary()['samples']:,} samples"
+    try:
+        return f"a summary of {watched.summary()['samples']:,} samples"
+    except JettopError as error:  # its file is full; a failure to sample has been raised by now
+        return str(error)
 
 
 TARGETS = {target.__name__: target for target in (dashboard, record, rotate, serve, monitor)}
