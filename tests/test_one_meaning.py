@@ -23,9 +23,10 @@ from jettop.runtime.session import Session
 from jettop.sources.opening import SourceOptions, open_source
 from jettop.sources.recording.recorder import Recorder
 from jettop.specs.overrides import choose
+from jettop.ui.history import History
 from jettop.ui.panels import gauge as gauge_panel
 from jettop.ui.playback import Player
-from jettop.ui.view_state import History, ViewState
+from jettop.ui.view_state import ViewState
 from jettop.workloads.live import LiveWork
 from jettop.workloads.reports import ReportReader
 from tests.ui.harness import Given

@@ -86,8 +86,7 @@ def _over(top: float, bottom: float) -> float:
 @lru_cache(maxsize=64)
 def _modes(device: Device, listed: str | None) -> dict[Mode, str]:
     """The module's modes that the board lists, fastest first, each with the board's name for it."""
-    names = (entry.partition(":")[2] for entry in (listed or "").split())
-    found = {mode: name for name in names if (mode := mode_named(device, name))}
+    found = {mode: name for name in fact.mode_names(listed or "") if (mode := mode_named(device, name))}
     modes = sorted(device.modes, key=lambda mode: (*_speed(mode), mode.cpu_cores or inf), reverse=True)
     return {mode: found.get(mode, mode.name) for mode in modes if listed is None or mode in found}
 

@@ -118,6 +118,11 @@ def time_note(subject: str) -> str:
     return f"time.note.{subject}"
 
 
+def mode_names(listed: str) -> list[str]:
+    """The names in a `POWER_MODES` fact."""
+    return [entry.partition(":")[2] for entry in listed.split()]
+
+
 def time_notes(changes: Iterable[tuple[int, Facts]]) -> list[str]:
     """Those sentences, from a timeline's `fact_changes`."""
     prefix = time_note("")

@@ -17,11 +17,12 @@ from jettop.specs.overrides import Overrides
 from jettop.specs.peaks import gpu_precisions, verified_precisions
 from jettop.specs.schema import Device
 from jettop.ui import keys
-from jettop.ui.bars import LEAST_COLUMNS, LEAST_ROWS, Brief, Footer, Header, Seekbar
+from jettop.ui.bars import LEAST_COLUMNS, LEAST_ROWS, Brief, Footer, Header
 from jettop.ui.draw.line import Line
 from jettop.ui.pages import PAGES
 from jettop.ui.panels.common import sms_at
 from jettop.ui.playback import Player
+from jettop.ui.seekbar import Seekbar
 from jettop.ui.session_screen import SessionScreen
 
 if TYPE_CHECKING:

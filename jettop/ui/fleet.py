@@ -10,9 +10,10 @@ from jettop.ui import keys
 from jettop.ui.app import JettopApp
 from jettop.ui.dashboard import Dashboard
 from jettop.ui.draw.line import Card
+from jettop.ui.history import History
 from jettop.ui.panels.boards import COLUMNS, HOST, Board, Table, fits_on_one_line, ordered
 from jettop.ui.playback import Player
-from jettop.ui.view_state import History, ViewState
+from jettop.ui.view_state import ViewState
 from jettop.ui.widgets import Contents, Scroller
 
 _FRAME_S = 1.0

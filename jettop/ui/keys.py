@@ -3,11 +3,12 @@
 A binding's description is its hint, and its tooltip, if it has one, is the longer wording for the help.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from textual.binding import Binding, BindingType
 
-from jettop.ui.draw.line import Line, Span, joined
+from jettop.ui.draw.line import Line, Span, first_fitting, joined, length, spread
 
 Keys = list[Binding]  # one key, or a few that share a hint and a row of the help
 
@@ -141,6 +142,12 @@ def hint(keys: Keys, word: str = "") -> Line:
 
 def hints(*several: Keys) -> Line:
     return joined(map(hint, several), "  ")
+
+
+def with_hints(line: Line, offered: Sequence[Line], width: int) -> Line:
+    """As many of the last hints as fit after the line."""
+    wordings = ([*joined(offered[first:], "  "), (" ", "text")] for first in range(len(offered) + 1))
+    return spread(line, first_fitting(width - length(line) - 1, *wordings), width)
 
 
 def _key(binding: Binding) -> str:

@@ -13,8 +13,9 @@ from jettop.runtime.session import Session
 from jettop.sources.source import silence_limit_s
 from jettop.ui.app import JettopApp
 from jettop.ui.draw.line import MARGIN, Card, Line, framed
+from jettop.ui.history import History
 from jettop.ui.playback import Player
-from jettop.ui.view_state import History, ViewState
+from jettop.ui.view_state import ViewState
 from jettop.ui.widgets import Backdrop, Canvas, redraw_together
 
 _FASTEST_FRAME_S = 0.08

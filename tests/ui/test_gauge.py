@@ -6,7 +6,7 @@ from jettop.model.sample import Sample
 from jettop.model.timeline import Timeline
 from jettop.model.work import Work, Workload
 from jettop.ui.draw.chart import tall
-from jettop.ui.view_state import History
+from jettop.ui.history import History
 from tests.ui.harness import ORIN, Given, loaded, showing, steady, working
 
 BUSY = {"gpu.load_pct": 84.0, "gpu.clock_mhz": 816.0}

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from jettop.analysis.analyst import Analyst
 from jettop.model.sample import Sample
 from jettop.model.timeline import Timeline
+from jettop.ui.history import ChartWindow, History
 from jettop.ui.playback import Player
-from jettop.ui.view_state import ChartWindow, History, ViewState
+from jettop.ui.view_state import ViewState
 from tests.ui.harness import ORIN, Given, loaded, showing, steady, story
 
 

@@ -12,10 +12,11 @@ import pytest
 from jettop.model.sample import Sample
 from jettop.sources.opening import SourceOptions, open_source
 from jettop.ui.draw.line import FILL, fit, framed, length
+from jettop.ui.history import History
 from jettop.ui.pages import panelled
 from jettop.ui.playback import Player
 from jettop.ui.session_screen import SessionWidget
-from jettop.ui.view_state import History, ViewState
+from jettop.ui.view_state import ViewState
 from tests.ui.harness import Given, loaded, showing, steady, story
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"

@@ -7,9 +7,9 @@ from jettop.model.sample import Sample
 from jettop.model.timeline import Timeline
 from jettop.runtime.session import Session
 from jettop.specs.overrides import Overrides
-from jettop.ui.bars import Seekbar
+from jettop.ui.history import History
 from jettop.ui.playback import Player
-from jettop.ui.view_state import History
+from jettop.ui.seekbar import Seekbar
 from tests.ui.harness import ORIN, Given, loaded, showing, working
 
 

@@ -170,7 +170,7 @@ def _data(view: ViewState) -> dict[str, str | None]:
 def _modes(view: ViewState, width: int) -> list[Line]:
     """The board's own list where it has one, else the module's usual modes."""
     setup, device = view.setup, view.setup.device
-    names = [entry.partition(":")[2] for entry in view.fact(fact.POWER_MODES).split()]
+    names = fact.mode_names(view.fact(fact.POWER_MODES))
     lines: list[Line] = []
     for name in names or [printable(mode.name) for mode in (device.modes if device else ())]:
         mode, current = device and mode_named(device, name), name == setup.mode_name

@@ -39,6 +39,11 @@ def ceiling(view: ViewState, *names: str) -> float:
     return plot.round_ceiling(max(map(view.history.highest, names)))
 
 
+def legend(hue: str, front: str, behind: str) -> Line:
+    """Names the two areas of a chart that has one behind the other."""
+    return [("⣿", hue), (f" {front}  ", "dim"), ("⠭", f"{hue}.3"), (f" {behind}", "dim")]
+
+
 def spark(view: ViewState, name: str, top: float, width: int, hue: str) -> Line:
     """One row of history."""
     return chart(view, name, top, width, 1, hue)[0] if width > 1 else []

@@ -5,7 +5,7 @@ from math import nan
 from jettop.model import facts as fact
 from jettop.ui.draw.chart import area, meter, shaded
 from jettop.ui.draw.line import Card, Line, centred, column_width, fit, in_columns
-from jettop.ui.panels.common import add_history, chart, reading, with_span
+from jettop.ui.panels.common import add_history, chart, legend, reading, with_span
 from jettop.ui.view_state import ViewState
 
 _WIDTH_FOR_FIGURES = 7
@@ -42,7 +42,7 @@ def total(view: ViewState, width: int, height: int) -> Card:
     cores = _cores(view)
     online = sum(view.get(f"cpu.{core}.on") != 0 for core in cores)
     card = Card("CPU", "cpu", body, subtitle=[(f"{online} of {len(cores)} cores online", "text")])
-    card.corner = [("⣿", "cpu"), (" mean  ", "dim"), ("⠭", "cpu.3"), (" busiest core", "dim")]
+    card.corner = legend("cpu", "mean", "busiest core")
     return add_history(card, view, "busy", "cpu.load_pct", 100, width, height, behind="cpu.busiest_pct")
 
 

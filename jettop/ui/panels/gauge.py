@@ -11,7 +11,7 @@ from jettop.outputs.wording import bandwidth_words, noun, pace_words, unit_words
 from jettop.ui import keys
 from jettop.ui.draw.chart import round_ceiling, tall
 from jettop.ui.draw.line import Card, Line, beside, first_fitting, fit, joined, length, spread, wrapped
-from jettop.ui.panels.common import add_history, ceiling
+from jettop.ui.panels.common import add_history, ceiling, legend
 from jettop.ui.panels.ladder import ladder, share_words
 from jettop.ui.view_state import ViewState
 
@@ -63,7 +63,7 @@ def history(view: ViewState, width: int, height: int) -> Card:
     symbol = prefix + rate_symbol(view.setup.precision)
     card, behind = Card("Achieved", "gpu", [], subtitle=[(symbol, "text")]), None
     if "flops.measured" in columns and view.setup.measures_work:
-        card.note = [("⣿", "gpu"), (" measured  ", "dim"), ("⠭", "gpu.3"), (" ≤ busy", "dim")]
+        card.note = legend("gpu", "measured", "≤ busy")
         name, behind = "flops.measured", "flops.busy"
     else:
         card.note, name = [("≤ bound, from busy time", "dim")], "flops.busy"

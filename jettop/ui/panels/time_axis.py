@@ -4,7 +4,8 @@ from datetime import timedelta
 
 from jettop.model.units import format_offset
 from jettop.ui.draw.line import Line, Span
-from jettop.ui.view_state import ChartWindow, ViewState
+from jettop.ui.history import ChartWindow
+from jettop.ui.view_state import ViewState
 
 DAY_S = 86_400
 LONG_S = 600  # from here on, times of day go without their seconds
