@@ -370,7 +370,7 @@ def _gpu(window: Window) -> str:
 
 def _throttled(window: Window, _: Setup) -> str:
     hottest = window.get("heat.hottest_c")
-    return "the board is holding its clocks down" + (f" at {hottest:.0f}°C" if known(hottest) else "")
+    return "the clocks are held down" + (f" at {hottest:.0f}°C" if known(hottest) else "")
 
 
 def _stalled(window: Window, _: Setup) -> str:

@@ -59,9 +59,11 @@ def _read(path: Path) -> Config:
             fields[name] = str(fields[name]).lower()
             if fields[name] not in choices:
                 raise JettopError(f"{path}: `{name}` takes {', '.join(choices)}, not {fields[name]!r}")
+    groups = fields.get("groups")
+    for name, hosts in groups.items() if isinstance(groups, dict) else ():
+        if not (hosts and isinstance(hosts, list) and all(isinstance(host, str) for host in hosts)):
+            raise JettopError(f"{path}: the group `{name}` needs a list of names, such as [orin1, '42']")
     config = validated(path, fields, Config)
-    if empty := [name for name, hosts in config.groups.items() if not hosts]:
-        raise JettopError(f"{path}: the group `{empty[0]}` has no hosts")
     try:
         _ = config.interval_s
     except MisuseError as error:

@@ -6,9 +6,9 @@ from functools import lru_cache
 from jettop.model import facts as fact
 from jettop.model.units import format_duration, format_offset, printable
 from jettop.ui import keys
-from jettop.ui.draw.line import Line, first_fitting, leading_parts, length, spread
+from jettop.ui.draw.line import Line, first_fitting, joined, leading_parts, length, spread, wrapped
 from jettop.ui.pages import PAGES
-from jettop.ui.panels import gauge
+from jettop.ui.panels import verdict
 from jettop.ui.session_screen import SessionWidget
 from jettop.ui.view_state import ViewState
 
@@ -38,7 +38,7 @@ class Brief(SessionWidget):
     def draw(self, width: int, height: int) -> list[Line]:
         view = self.view
         self.stale = view.stale_s is not None
-        return [[*_simulated(view), *_state(view)], *_essentials(view, width)]
+        return [joined([_simulated(view), _state(view)], " "), *_essentials(view, width)]
 
 
 def _state(view: ViewState) -> Line:
@@ -102,7 +102,8 @@ def _essentials(view: ViewState, width: int) -> list[Line]:
         row(("EMC", view.text(view.emc_share)), ("CPU", view.text("cpu.load_pct"))),
         row(("", view.text("power.total_w")), ("", view.text("heat.hottest_c"))),
         row(("RAM", view.text(view.used("ram")))),
-        gauge.verdict(view, width),
+        *verdict.lines(view, width),
+        *wrapped(verdict.advice(view), "gpu", width),
         [(f"pages need {LEAST_COLUMNS}×{LEAST_ROWS}", "dim")],
     ]
 

@@ -26,8 +26,8 @@ _HELP_WIDTH = 74
 _WIDTH_FOR_TWO_COLUMNS = 72
 _GAUGE = (
     "The gauge",
-    "GR3D% is busy time, not an average over the GPU's cores. So peak × GR3D% is only a bound (≤), "
-    "and real work is often a third of it. To measure it, start your program with jettop run --count, "
+    "GR3D% is busy time, not an average over the GPU's cores. So peak × GR3D% is only a bound, marked ≤ "
+    "here, and real work is often a third of it. To measure it, start your program with jettop run --count, "
     "or use jettop.workload(...). The ladder shows what each step loses. A language model has a second "
     "peak, the memory's bandwidth, and the nearer one binds.",
 )

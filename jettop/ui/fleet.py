@@ -1,6 +1,7 @@
 """The screen of several boards. Enter opens one's dashboard."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from textual.app import ComposeResult
 from textual.screen import Screen
@@ -11,18 +12,19 @@ from jettop.ui.app import JettopApp
 from jettop.ui.dashboard import Dashboard
 from jettop.ui.draw.line import Card
 from jettop.ui.history import History
-from jettop.ui.panels.boards import COLUMNS, HOST, Board, Table, fits_on_one_line, ordered
+from jettop.ui.panels.boards import COLUMNS, HOST, Board, Table, ordered
 from jettop.ui.playback import Player
 from jettop.ui.view_state import ViewState
 from jettop.ui.widgets import Contents, Scroller
 
 _FRAME_S = 1.0
+_FRAME_AND_HEADINGS = 3  # rows
 _HELP = (
     "The table",
     "GPU is the share of time in which the GPU was busy, CPU the mean of the cores, RAM the share in use, "
     "and EMC the load on the memory's bus. Rate is the work that a board finishes, and Achieved its "
-    "operations. Where no work is counted, Achieved is only a bound (≤), from the busy time: start the "
-    "program with jettop run --count to measure it. A wider terminal shows more columns.",
+    "operations. Where no work is counted, Achieved is only a bound from the busy time, in brackets: start "
+    "the program with jettop run --count to measure it. A larger terminal shows more columns and charts.",
 )
 
 
@@ -44,14 +46,14 @@ class FleetTable(Scroller):
         self._hosts = [board.host for board in boards]
         if self._selected_host:
             self.selected = self._hosts.index(self._selected_host)
-        two_lines = not fits_on_one_line(self._hosts, width) and 2 * len(boards) <= self.size.height - 3
-        self.lines_each = 2 if two_lines else 1
-        table = Table(self._hosts, width, self._order, two_lines)
+        rows = self.lines_each = max(1, (self.size.height - _FRAME_AND_HEADINGS) // len(boards))
+        table = Table(self._hosts, width, rows, self._order)
+        block = cache(lambda index: table.lines(boards[index]))
         live = sum(board.live is not None for board in boards)
         card = Card("jettop", "gpu", [table.headings()])
         card.subtitle = [(f"{live} of {len(boards)} boards live", "text")]
         card.note = keys.hints(keys.OPEN_BOARD, keys.ORDER_BOARDS, keys.HELP, keys.QUIT)
-        return card, len(boards), lambda at: table.lines(boards[at // self.lines_each])[at % self.lines_each]
+        return card, len(boards), lambda at: block(at // rows)[at % rows]
 
     def select(self, index: int) -> None:
         self.selected, self._selected_host = index, self._hosts[index]

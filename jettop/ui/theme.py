@@ -44,8 +44,9 @@ _UNPAINTED = {
 
 
 # What only the dashboard draws, what it has one cell for, and what must stand out from a meter's track.
+# The mark of an ordered column is no letter, or ▼GPU would read vGPU.
 _OWN = {
-    **dict(zip("−▆○▶‖▲▼◆←↑↓Σ✓›", "-#o>|^v*<^v+*>", strict=True)),
+    **dict(zip("−▆○▶‖▲▼◆←↑↓Σ✓›", "-#o>|^**<^v+*>", strict=True)),
     **dict(zip("…°→≤≥µ", "~ ><>u", strict=True)),
     **dict(zip("━╸·●", "==.*", strict=True)),
 }

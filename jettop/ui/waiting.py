@@ -14,6 +14,8 @@ from jettop.ui.terminal import KEYBOARD, SCREEN
 
 _UNANNOUNCED_S = 0.5
 _LOOK_S = 0.1
+# A shell waits for a whole pipeline, and a program that writes nothing never learns that its reader has gone.
+_STILL_RUNNING = "\nIf the prompt does not come back, Ctrl-C ends the program that feeds the pipe"
 
 
 async def user_gives_up(starting: asyncio.Task[None], name: str) -> bool:
@@ -33,7 +35,7 @@ async def user_gives_up(starting: asyncio.Task[None], name: str) -> bool:
                 # A prompt takes its answer at once, so what lies unread for a while is meant for us.
                 is_unread = echoes and bool(select.select([KEYBOARD], [], [], 0)[0])
                 if is_unread and was_unread and terminal.read_keys().endswith(b"q"):
-                    print(file=sys.stderr)
+                    print(_STILL_RUNNING, file=sys.stderr)
                     return True
                 was_unread = is_unread
                 await asyncio.wait([starting], timeout=_LOOK_S)

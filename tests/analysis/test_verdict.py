@@ -47,7 +47,7 @@ def kinds(analyst):
         ({"mhz": 510}, "Clock likely below its cap: GPU is 99% busy at 510 of 1020 MHz"),
         (
             {"throttling": 1, "temp": 99, "gpu": 0},
-            "Thermal throttling: the board is holding its clocks down at 99°C",
+            "Thermal throttling: the clocks are held down at 99°C",
         ),
         ({"temp": 99.5}, "Likely thermal throttling: 0.5°C over the throttle point"),
         ({"temp": 99, "throttling": 0}, "GPU busy: at work 99% of the time at 1020 MHz, and EMC 30%"),

@@ -32,10 +32,16 @@ async def test_the_table_shows_each_board_and_a_dead_host_holds_up_no_other(remo
         screen = Screen(pilot, None)
         await screen.shows("2 of 3 boards live")
         await screen.shows("connection refused")
-        by_load = (await screen.press("right", "right", "right")).splitlines()[2:5]
+        by_load = (await screen.press("right", "right", "right")).splitlines()[2:17:5]
         assert [line.split()[1] for line in by_load] == ["c-big", "b-small", "a-dead"]
         for wanted in ("AGX Orin", "MODE_30W", "87%", "19%", "(≤ 8.72 TFLOPS)"):  # 8 SMs at 612 MHz
             assert wanted in by_load[0]
+        for size, has_charts in (((200, 50), True), ((80, 14), False), ((160, 9), False)):
+            await pilot.resize_terminal(*size)
+            text = await screen.press()
+            assert "MAXN is up to 4.3× as fast" in text  # 16 SMs at 1300 MHz
+            assert text.count("╭─ Total power") == 2 * has_charts
+        await pilot.resize_terminal(160, 20)
         assert "RAM the share in use" in await screen.press("question_mark")
         await screen.press("escape", "enter")
         await screen.shows("Achieved ≤ 8.72 TFLOPS")

@@ -7,7 +7,7 @@ from jettop.model.timeline import Timeline
 from jettop.model.work import Work, Workload
 from jettop.ui.draw.chart import tall
 from jettop.ui.history import History
-from tests.ui.harness import ORIN, Given, loaded, showing, steady, working
+from tests.ui.harness import ORIN, Given, loaded, showing, steady, story, working
 
 BUSY = {"gpu.load_pct": 84.0, "gpu.clock_mhz": 816.0}
 ORIN_NANO = {"ram.total_mib": 7620.0, "temp.soc0_c": 50.0, **{f"cpu.{core}.on": 1.0 for core in range(6)}}
@@ -175,8 +175,23 @@ async def test_a_language_model_shows_tokens_joules_both_roofs_and_advice(size):
     assert "kernels" not in text
 
 
-@pytest.mark.parametrize(("kind", "how"), [("board", "press c"), ("remote", "jettop set mode maxn")])
-async def test_only_this_machines_advice_ends_in_a_key(kind, how):
+@pytest.mark.parametrize("size", [(80, 24), (76, 20), (110, 40), (40, 14)])
+async def test_a_verdict_keeps_its_evidence_and_its_advice_at_any_width(size):
+    async with showing(story("thermal", 420), size) as screen:
+        assert "the clocks are held down at 97°C" in screen.text
+        assert "Free or replace the fan" in screen.text
+
+
+async def test_evidence_that_does_not_fit_beside_the_title_goes_under_it():
+    starved = BUSY | {"gpu.load_pct": 20.0, "cpu.0.load_pct": 100.0}
+    async with showing(steady(5, starved, kind="board"), (110, 40)) as screen:
+        assert "│ a core is 100% busy while the GPU waits 80% of the time" in screen.text
+
+
+@pytest.mark.parametrize(
+    ("kind", "how"), [("board", "press c"), ("remote", "jettop set mode maxn (on the board)")]
+)
+async def test_advice_says_how_to_change_the_board_on_screen(kind, how):
     async with showing(
         steady(5, BUSY | {"gpu.load_pct": 99.0, "gpu.cap_mhz": 816.0, "gpu.sm_count": 16.0}, kind=kind)
     ) as screen:

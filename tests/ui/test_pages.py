@@ -4,6 +4,7 @@ After a deliberate change of looks: UPDATE_SNAPSHOTS=1 pytest tests/ui/test_page
 """
 
 import os
+import re
 from pathlib import Path
 
 import numpy  # noqa: F401  (once imported it is used, and rounds a little differently)
@@ -123,3 +124,22 @@ async def test_the_overview_shows_every_fan(second, note):
     readings = OLD_BOARD | {"temp.cpu_c": 50.0, "fan.0.duty_pct": 40.0, "fan.0.rpm": 2000.0} | second
     async with showing(steady(3, readings)) as screen:
         assert note in await screen.press("1")
+
+
+async def test_the_heat_chart_keeps_its_label_beside_the_fans():
+    async with showing(story(), (100, 30)) as screen:
+        assert re.search(r"│ fan \d+% \d+ rpm .*─ hottest[^─]* 2 min ─", screen.text, re.S)
+
+
+async def test_a_stalled_fan_is_an_alarm_wherever_the_fan_shows():
+    async with showing(story("thermal", 420)) as screen:
+        assert "─ ▲ Fan stalled ─" in screen.text
+        assert "│ ▲ Fan stalled " in await screen.press("5")
+
+
+async def test_the_events_page_keeps_up_with_the_cursor_until_its_highlight_is_moved():
+    async with showing(story("llm")) as screen:
+        count = len(screen.dashboard.session.event_log.events)
+        assert f"–{count} of {count}" in await screen.press("9")
+        assert " 1–10 of " in await screen.press("space", "home")
+        assert " 1–10 of " in await screen.press("down", "end", "space")

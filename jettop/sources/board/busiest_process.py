@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from math import inf
 from pathlib import Path
@@ -13,8 +13,8 @@ from jettop.model.sample import Draft
 # The widest readings that the verdict can hold at, and how long its window remembers them.
 _CORE_FULL_PCT, _GPU_BUSY_PCT, _WINDOW_S = 80, 85, 5.0
 _FILLS_A_CORE = 0.7
-_LEAST_STEP_S = 0.25  # the kernel counts in ticks of 10 ms
-_SCAN_EVERY_S = 10.0
+
+Usage = dict[str, tuple[str, float]]  # by PID: its name, and its CPU seconds so far
 
 
 class BusiestProcess:
@@ -23,9 +23,13 @@ class BusiestProcess:
     It reads nothing unless a core is full while the GPU waits.
     """
 
-    def __init__(self, proc: Path) -> None:
-        self._proc = str(proc)
-        self._watched: dict[str, tuple[str, float]] = {}  # by PID: its name, and its CPU seconds so far
+    STEP_S = 0.25  # at least, since the kernel counts in ticks of 10 ms
+    SCAN_EVERY_S = 10.0
+
+    def __init__(self, usage_of: Callable[[Collection[str]], Usage]) -> None:
+        """`usage_of` reads the processes with those PIDs, or all if it is given none."""
+        self._usage_of = usage_of
+        self._watched: Usage = {}
         self._name = ""
         self._was_starved = False
         self._starved_at = self._read_at = self._scanned_at = -inf
@@ -42,12 +46,11 @@ class BusiestProcess:
         if now - self._starved_at > _WINDOW_S:
             self._watched, self._name = {}, ""
         elif self._watched:
-            if now - self._read_at >= _LEAST_STEP_S:
-                self._keep_busy(now)
-        elif is_starved and self._was_starved and now - self._scanned_at >= _SCAN_EVERY_S:
-            self._read_at = self._scanned_at = now
-            with suppress(OSError):
-                self._watched = self._read(filter(str.isdigit, os.listdir(self._proc)))
+            if now - self._read_at >= self.STEP_S:
+                self._look(now)
+        elif is_starved and self._was_starved and now - self._scanned_at >= self.SCAN_EVERY_S:
+            self._scanned_at = now
+            self._look(now)
         self._was_starved = is_starved
         if self._name:
             draft.facts[fact.BUSIEST_PROCESS] = self._name
@@ -55,24 +58,30 @@ class BusiestProcess:
     def close(self) -> None:
         """It holds nothing open."""
 
-    def _keep_busy(self, now: float) -> None:
+    def _look(self, now: float) -> None:
         """Where several programs each fill a core, none is named."""
         before, least_s = self._watched, _FILLS_A_CORE * (now - self._read_at)
-        after = self._read(before)
-        self._watched = {pid: after[pid] for pid in after if after[pid][1] - before[pid][1] >= least_s}
-        names = {name for name, _ in self._watched.values()}
-        self._name, self._read_at = names.pop() if len(names) == 1 else "", now
+        try:
+            found = self._usage_of(before)
+        except OSError:
+            found = {}
+        if before:
+            found = {p: found[p] for p in before.keys() & found if found[p][1] - before[p][1] >= least_s}
+            names = {name for name, _ in found.values()}
+            self._name = names.pop() if len(names) == 1 else ""
+        self._watched, self._read_at = found, now
 
-    def _read(self, pids: Iterable[str]) -> dict[str, tuple[str, float]]:
-        found, ticks_per_s = {}, os.sysconf("SC_CLK_TCK")
-        for pid in pids:
-            with suppress(OSError, ValueError, IndexError):  # it may end at any moment
-                with open(f"{self._proc}/{pid}/stat", "rb", buffering=0) as file:
-                    head, _, tail = file.read(1024).rpartition(b")")  # a name may hold brackets
-                user, system = tail.split(None, 13)[11:13]
-                name = head.partition(b"(")[2].decode(errors="replace")
-                found[pid] = name, (int(user) + int(system)) / ticks_per_s
-        return found
+
+def usage_under(proc: Path, pids: Collection[str]) -> Usage:
+    found, ticks_per_s = {}, os.sysconf("SC_CLK_TCK")
+    for pid in pids or filter(str.isdigit, os.listdir(proc)):
+        with suppress(OSError, ValueError, IndexError):  # it may end at any moment
+            with open(f"{proc}/{pid}/stat", "rb", buffering=0) as file:
+                head, _, tail = file.read(1024).rpartition(b")")  # a name may hold brackets
+            user, system = tail.split(None, 13)[11:13]
+            name = head.partition(b"(")[2].decode(errors="replace")
+            found[pid] = name, (int(user) + int(system)) / ticks_per_s
+    return found
 
 
 def _is_starved(readings: dict[str, float]) -> bool:

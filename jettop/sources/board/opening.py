@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jettop.model.errors import JettopError, MisuseError
 from jettop.model.sample import Draft
-from jettop.sources.board.busiest_process import BusiestProcess
+from jettop.sources.board.busiest_process import BusiestProcess, usage_under
 from jettop.sources.board.files import Files
 from jettop.sources.board.local import LocalFiles
 from jettop.sources.board.pacing import FIRST_FRAME_S
@@ -34,7 +34,8 @@ def open_local(
         raise MisuseError(f"--server needs a live board, and {name} is a capture")
     workloads = [_work(interval_s, servers)] if work and kind != "capture" else []
     files = _files(root, interval_s)
-    busiest = [] if kind == "capture" else [BusiestProcess((root or THIS_MACHINE) / "proc")]
+    usage_of = partial(usage_under, (root or THIS_MACHINE) / "proc")
+    busiest = [] if kind == "capture" else [BusiestProcess(usage_of)]
     supplements = [*_supplements(kind, interval_s), *busiest, *workloads]
     source = BoardSource(kind, name, interval_s, files, supplements)
     if kind == "board" and (program := shutil.which("tegrastats")):

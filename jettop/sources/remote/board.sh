@@ -180,10 +180,14 @@ entries() {
     done
 }
 
-# process_usage: the uptime, the page size, and PID (NAME) USER_TICKS SYSTEM_TICKS START PAGES for each process.
+# process_usage [PID...]: the uptime, the page size, and PID (NAME) USER_TICKS SYSTEM_TICKS START PAGES
+# for each of those processes, or of all.
 process_usage() {
+    stats=''
+    for pid; do stats="$stats /proc/$pid/stat"; done
     grep -h -m 1 -e '^[0-9.]* [0-9.]*$' -e '^KernelPageSize' /proc/uptime /proc/self/smaps
-    $within 2 grep -ash '' /proc/[0-9]*/stat |
+    # shellcheck disable=SC2086
+    $within 2 grep -ash '' ${stats:-/proc/[0-9]*/stat} |
         sed -nE 's/\)( [^ )]+){11}( [0-9]+ [0-9]+)( [^ )]+){6}( [0-9]+) [0-9]+( [0-9]+) [^)]*$/)\2\4\5/p'
 }
 

@@ -6,12 +6,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from jettop.sources.host import LONGEST_COMMAND, Disk, Interface, Process
+from jettop.sources.remote.usage import usage_rows
 
-_TICKS_PER_S = 100  # USER_HZ, which is fixed on arm64 and x86
 _DESCRIBED_AT_ONCE = 500  # new processes; any others wait for the next scan
 
 _HEAD = re.compile(r"(\d{1,12}\.\d+) .*\nKernelPageSize: +(\d{1,5}) kB")
-_USAGE = re.compile(r"^(\d{1,9}) \((.*)\) (\d{1,18}) (\d{1,18}) (\d{1,18}) (\d{1,15})$", re.M)
 _OWNER = re.compile(r"^/proc/(\d{1,9}) (.*)$", re.M)
 _COMMAND = re.compile(r"^/proc/(\d{1,9})/cmdline:(.*)$", re.M)
 _DISK = re.compile(r"^(\S+) +(\d{1,18}) +(\d{1,18}) +\d+ +\S+ +(/.*)$", re.M)
@@ -32,17 +31,15 @@ class RemoteHost:
 
     def processes(self) -> list[Process]:
         listing, seen = os.fsdecode(self._call("process_usage")), {}
-        head, usage = _HEAD.match(listing), _USAGE.findall(listing)
+        head, usage = _HEAD.match(listing), usage_rows(listing)
         if not (head and usage):
             raise OSError("the board lacks a tool for it")
         uptime_s, page_mib = float(head[1]), int(head[2]) / 1024
-        for pid, name, user, system, started, pages in usage:
-            key, used_s = (int(pid), name, started), (int(user) + int(system)) / _TICKS_PER_S
+        for pid, name, used_s, started, pages in usage:
+            key = int(pid), name, started
             process, before_s, then = self._seen.get(key) or (Process(int(pid), name), 0.0, uptime_s)
             cpu_pct = 100 * (used_s - before_s) / (uptime_s - then) if uptime_s > then else None
-            seen[key] = _Seen(
-                process._replace(cpu_pct=cpu_pct, ram_mib=int(pages) * page_mib), used_s, uptime_s
-            )
+            seen[key] = _Seen(process._replace(cpu_pct=cpu_pct, ram_mib=pages * page_mib), used_s, uptime_s)
         self._seen = seen
         self._describe_new()
         return [each.process for each in seen.values()]

@@ -14,6 +14,7 @@ from jettop.sources.remote.files import RemoteFiles
 from jettop.sources.remote.link import Link, LinkError, RemoteProgram
 from jettop.sources.remote.machine import RemoteMachine
 from jettop.sources.remote.supplements import NVIDIA_SMI, NvidiaSmi, RemoteReports
+from jettop.sources.remote.usage import RemoteBusiestProcess
 from jettop.sources.source import LiveClock, Supplement
 from jettop.workloads.live import LiveWork
 from jettop.workloads.reports import ReportReader
@@ -69,7 +70,7 @@ class RemoteSource(BoardSource):
     def host(self) -> "Host":
         from jettop.sources.remote.host import RemoteHost
 
-        return RemoteHost(lambda *words: self._machine.output_of(*words))
+        return RemoteHost(self._output_of)
 
     def produce(self) -> Generator[Sample, None, None]:
         clock, started = LiveClock(self.interval_s), False
@@ -91,6 +92,10 @@ class RemoteSource(BoardSource):
         super().stop()
         self._link.close()
         self._close_servers()
+
+    def _output_of(self, *words: str) -> bytes:
+        """From whichever machine is current, as a reboot replaces it."""
+        return self._machine.output_of(*words)
 
     def _open_servers(self) -> None:
         self._machine = RemoteMachine(self._link)
@@ -118,7 +123,7 @@ class RemoteSource(BoardSource):
         if lacking := ", ".join(name for name in _NEEDED if name not in programs):
             host = printable(link.host)
             raise LinkError(f"{host} has no {lacking} in its PATH; jettop needs that there", f"no {lacking}")
-        supplements: list[Supplement] = []
+        supplements: list[Supplement] = [RemoteBusiestProcess(self._output_of)]
         if NVIDIA_SMI in programs:
             supplements.append(NvidiaSmi(link, interval_s))
         if "tegrastats" in programs:

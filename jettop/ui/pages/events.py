@@ -1,6 +1,7 @@
 """What happened, and when. Choosing an event moves the cursor to it."""
 
 import textwrap
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -28,10 +29,11 @@ _HINTS = joined(
 
 
 class EventList(Scroller, SessionWidget):
-    """The list of a session's events."""
+    """The list of a session's events. Until the user moves it, the highlight keeps up with the cursor."""
 
     BINDINGS = keys.bindings(keys.GO_TO_EVENT)
     selectable = True
+    _was_moved = False
     _rows: Sequence[tuple[Event, int, str]] = ()  # a post-mortem takes several
 
     def contents(self, width: int) -> Contents:
@@ -49,7 +51,12 @@ class EventList(Scroller, SessionWidget):
                 _wrapped(event.text, width - indent) if event.post_mortem else [event.text]
             )
         ]
+        if not self._was_moved:
+            self.selected = bisect_right(rows, self.view.player.time_s, key=lambda row: row[0].time_s) - 1
         return card, len(rows), lambda index: self._row(*rows[index], day)
+
+    def select(self, index: int) -> None:
+        self.selected, self._was_moved = index, True
 
     def chosen(self, index: int) -> None:
         self.view.player.seek(self._rows[index][0].time_s)

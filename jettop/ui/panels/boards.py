@@ -1,4 +1,4 @@
-"""The table of several boards: its columns, their order, and what fits in a width."""
+"""The table of several boards: its columns, their order, and what fits in its room."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -8,8 +8,8 @@ from typing import NamedTuple
 from jettop.model.metrics import ITEMS_PER_S
 from jettop.model.units import format_duration, format_si, printable
 from jettop.outputs.wording import noun
-from jettop.ui.draw.line import Line, Span, fit, gap, length
-from jettop.ui.panels import gauge
+from jettop.ui.draw.line import MARGIN, Line, Span, first_fitting, fit, framed, gap, joined, length, wrapped
+from jettop.ui.panels import gauge, heat, power, verdict
 from jettop.ui.panels.common import spark
 from jettop.ui.view_state import ViewState
 
@@ -17,6 +17,9 @@ _HOST_WIDTH = 16  # longer names are shortened before a column is given up
 _VERDICT_WIDTH = 26
 _SPARK_WIDTH = 20
 _WIDTH_FOR_SPARK = 80
+_INDENT = 2
+_LEAST_CHART_ROWS, _LEAST_CHART_WIDTH = 5, 34  # with the frame
+_CHARTS = (gauge.history, power.history, heat.history)
 
 
 class Board(NamedTuple):
@@ -102,60 +105,72 @@ def ordered(boards: Sequence[Board], column: Column) -> list[Board]:
     )
 
 
-def fits_on_one_line(hosts: Sequence[str], width: int) -> bool:
-    return _spare(_BETWEEN, hosts, width - _VERDICT_WIDTH) >= 0
-
-
-def _spare(columns: Sequence[Column], hosts: Sequence[str], width: int) -> int:
-    return width - sum(column.width for column in columns) - min(_HOST_WIDTH, _longest(hosts))
-
-
-def _longest(hosts: Sequence[str]) -> int:
-    return max(6, *map(len, hosts)) + 1
-
-
 class Table:
-    """The table laid out for a width. With `two_lines`, what has no column goes under each board."""
+    """The table laid out for a width, with so many rows for each board.
 
-    def __init__(self, hosts: Sequence[str], width: int, order: Column, two_lines: bool) -> None:
-        self._width, self._order, self._two_lines = width, order, two_lines
-        self._columns = [column for column in _BETWEEN if column.number or not two_lines]
-        room = width if two_lines else width - _VERDICT_WIDTH
+    With one row, the verdict is the last column. More rows take the verdict, the advice, and then charts.
+    """
+
+    def __init__(self, hosts: Sequence[str], width: int, rows_each: int, order: Column) -> None:
+        self._width, self._rows_each, self._order = width, rows_each, order
+        self._columns = list(_BETWEEN)
+        longest = max(6, *map(len, hosts)) + 2
+        room = width - _VERDICT_WIDTH * (rows_each == 1) - sum(column.width for column in _BETWEEN)
         for column in _FIRST_TO_GO:
-            if column in self._columns and column is not order and _spare(self._columns, hosts, room) < 0:
+            if column is not order and room < min(_HOST_WIDTH, longest):
                 self._columns.remove(column)
-        spare = room - sum(column.width for column in self._columns)
-        self._host_width = max(7, spare if two_lines else min(spare, _longest(hosts) + 1))
+                room += column.width
+        self._host_width = max(7, min(room, longest))
+        left = width - self._host_width - sum(column.width for column in self._columns) - _INDENT
+        self._has_spark = left > _WIDTH_FOR_SPARK
+        self._verdict_width = left - (_SPARK_WIDTH + 1) * self._has_spark
 
     def headings(self) -> Line:
         def heading(column: Column) -> Span:
             mark = "▼" if column.number else "▲"
             return (mark + column.heading, "value") if column is self._order else (column.heading, "dim")
 
-        first = [heading(HOST)]
-        last = [] if self._two_lines else [gap(2), heading(_VERDICT)]
-        if self._order not in (HOST, *self._columns) and (self._two_lines or self._order is not _VERDICT):
-            first = [heading(self._order)]
-        return [*fit(first, self._host_width), *self._cells(heading), *last]
+        line = [*fit([heading(HOST)], self._host_width), *self._cells(heading)]
+        if self._rows_each == 1:
+            return line + self._ending([heading(_VERDICT)], [("GPU history", "dim")])
+        if self._order is _VERDICT:  # it stands under each host
+            return [*fit([heading(_VERDICT)], self._host_width), *self._cells(heading)]
+        return line
 
     def lines(self, board: Board) -> list[Line]:
+        """Exactly as many as each board has."""
         host = fit([(_shortened(printable(board.host), self._host_width - 1), "value")], self._host_width)
-        view = board.live
+        view, under = board.live, list[Line]()
         if view is None:
             trouble = _trouble(board)
-            if self._two_lines and len(trouble) > self._width - self._host_width:
-                return [host, [(f"  {trouble}", "warn")]]
-            return [[*host, (trouble, "warn")], []]
-        line = host + self._cells(lambda column: _cell(column, view))
-        if self._two_lines:
-            about = (f"  {_MODULE.text(view)} · {_MODE.text(view)}  ", "dim")
-            return [line, [about, *gauge.verdict(view, self._width - len(about[0]))]]
-        room = self._width - length(line) - 2
-        past: Line = []
-        if room > _WIDTH_FOR_SPARK:
-            past = [gap(1), *spark(view, "gpu.load_pct", 100, _SPARK_WIDTH, "gpu")]
-        room -= length(past)
-        return [[*line, gap(2), *fit(gauge.verdict(view, room), room), *past]]
+            if self._rows_each == 1 or len(trouble) <= self._width - self._host_width:
+                first = [*host, (trouble, "warn")]
+            else:
+                first, under = host, wrapped(trouble, "warn", self._width - _INDENT)
+        else:
+            first = host + self._cells(lambda column: _cell(column, view))
+            if self._rows_each == 1:
+                past = spark(view, "gpu.load_pct", 100, _SPARK_WIDTH * self._has_spark, "gpu")
+                first += self._ending(verdict.line(view, self._verdict_width), past)
+            else:
+                under = self._details(view, self._width - _INDENT, self._rows_each - 1)
+        rest = [[gap(_INDENT), *line] for line in under] + [[]] * self._rows_each
+        return [first, *rest[: self._rows_each - 1]]
+
+    def _ending(self, said: Line, past: Line) -> Line:
+        return [gap(_INDENT), *fit(said, self._verdict_width), *([gap(1), *past] * self._has_spark)]
+
+    def _details(self, view: ViewState, width: int, rows: int) -> list[Line]:
+        """The module and the mode if they have no columns, the verdict, the advice, and charts."""
+        about = joined([(each.text(view), "dim")] for each in (_MODULE, _MODE) if each not in self._columns)
+        advice: Line = [(verdict.advice(view), "gpu")]
+        if about and rows > 2:
+            words = [about, verdict.line(view, width), advice]
+        else:
+            start = [*about, gap(2)] if about else []
+            said = start + verdict.line(view, width - length(start))
+            words = [said, advice] if rows > 1 else [first_fitting(width, [*said, gap(2), *advice], said)]
+        return words + _charts(view, width, rows - len(words))
 
     def _cells(self, span: Callable[[Column], Span]) -> Line:
         line: Line = []
@@ -166,6 +181,16 @@ class Table:
             else:
                 line += [*fit([(text, style)], column.width - 1), gap(1)]
         return line
+
+
+def _charts(view: ViewState, width: int, height: int) -> list[Line]:
+    """Work, power and heat side by side, as far as they fit."""
+    painters = _CHARTS[: width // _LEAST_CHART_WIDTH]
+    if height < _LEAST_CHART_ROWS or not painters:
+        return []
+    each = width // len(painters)
+    boxes = (framed(paint(view, each - MARGIN, height - 2), each, height) for paint in painters)
+    return [[span for line in row for span in fit(line, each)] for row in zip(*boxes, strict=True)]
 
 
 def _cell(column: Column, view: ViewState) -> Span:

@@ -3,7 +3,6 @@
 from textwrap import wrap
 from typing import NamedTuple
 
-from jettop.analysis.verdict import WINDOW_S
 from jettop.model import facts as fact
 from jettop.model.metrics import ITEMS_PER_S, PROMPT_TOKENS_PER_S
 from jettop.model.units import printable, rate_symbol, si_prefix, three_digits
@@ -11,6 +10,7 @@ from jettop.outputs.wording import bandwidth_words, noun, pace_words, unit_words
 from jettop.ui import keys
 from jettop.ui.draw.chart import round_ceiling, tall
 from jettop.ui.draw.line import Card, Line, beside, first_fitting, fit, joined, length, spread, wrapped
+from jettop.ui.panels import verdict
 from jettop.ui.panels.common import add_history, ceiling, legend
 from jettop.ui.panels.ladder import ladder, share_words
 from jettop.ui.view_state import ViewState
@@ -33,8 +33,8 @@ class _Figure(NamedTuple):
 def gauge(view: ViewState, width: int, height: int) -> Card:
     """A caveat ends on the frame, and a long one starts above it."""
     *caveat, note = _caveat(view, width - 2) or [[]]
-    advice = wrapped(_advice(view), "gpu", width)
-    foot = [verdict(view, width), *(advice or [[]]), *([(" ", "text"), *line] for line in caveat)]
+    advice = wrapped(verdict.advice(view), "gpu", width)
+    foot = [*verdict.lines(view, width), *(advice or [[]]), *([(" ", "text"), *line] for line in caveat)]
     rows = max(0, height - len(foot))
     top = (_stacked if height >= _ROWS_TO_STACK else _side_by_side)(view, width, rows)
     title, subtitle = _title(view, width)
@@ -68,22 +68,6 @@ def history(view: ViewState, width: int, height: int) -> Card:
     else:
         card.note, name = [("≤ bound, from busy time", "dim")], "flops.busy"
     return add_history(card, view, "", name, top, width, height, behind=behind, unit=(size, symbol))
-
-
-def verdict(view: ViewState, width: int) -> Line:
-    found = view.verdict
-    if found is None:
-        return []
-    title = (f"▲ {found.title}", "alarm") if found.alarm else (found.title, "value")
-    said = [title, (f": {found.evidence}", "text")]
-    return first_fitting(width, [*said, (f" (last {WINDOW_S:.0f} s)", "dim")], said, [title])
-
-
-def _advice(view: ViewState) -> str:
-    advice = view.verdict and view.verdict.advice
-    if advice and advice.command and view.session.source.is_this_machine:
-        return f"{advice.text}: press {keys.CONTROLS[0].key}"
-    return str(advice or "")
 
 
 def _side_by_side(view: ViewState, width: int, height: int) -> list[Line]:

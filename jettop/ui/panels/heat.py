@@ -3,16 +3,19 @@
 from math import ceil, inf, isnan
 
 from jettop.model import facts as fact
+from jettop.model.metrics import FAN_STALLED
 from jettop.ui.draw.chart import meter
-from jettop.ui.draw.line import Card, Line, centred, column_width, in_columns, spread, wrapped
+from jettop.ui.draw.line import Card, Line, centred, column_width, in_columns, length, spread, wrapped
 from jettop.ui.panels.common import add_history, pair, with_span, with_spark
 from jettop.ui.view_state import ViewState
 
 _NEAR_LIMIT_C = 10
 _FLOOR_C = 20
 _NO_LIMIT_C = 100  # only a scale, and never shown as a limit
+_STALLED = "▲ Fan stalled"
 _ZONE_WIDTH = 9
 _ROW_WIDTH = 26
+_SCALE_WIDTH = len(" hottest · 2 min ") + 2
 _LABEL_WIDTHS = ((30, 9), (22, 7), (-inf, 4))  # by the least width of the row
 
 
@@ -33,14 +36,17 @@ def overview(view: ViewState, width: int, height: int) -> Card:
     card.body += in_columns(cells, columns, cell_width, gutter=1)
     if "heat.hottest_c" not in view.timeline.columns:
         return card
-    return add_history(card, view, "hottest", "heat.hottest_c", _top_c(view), width, height, bottom=_FLOOR_C)
+    if height > len(card.body) and length(card.note) > width - _SCALE_WIDTH:
+        # The frame is left to the chart's label, without which it would pass for a chart of the fan.
+        card.body, card.note = [*card.body, card.note], []
+    return _with_history(card, view, width, height)
 
 
 def history(view: ViewState, width: int, height: int) -> Card:
     card = Card("Hottest", "heat", [], subtitle=_hottest(view))
     if (spare_c := view.get("heat.headroom_c")) is not None:
-        card.corner = [(f"{spare_c:.0f}° to spare" if spare_c >= 1 else "at the limit", "dim")]
-    return add_history(card, view, "hottest", "heat.hottest_c", _top_c(view), width, height, bottom=_FLOOR_C)
+        card.corner = [(f"{spare_c:.0f}°C to spare" if spare_c >= 1 else "at the limit", "dim")]
+    return _with_history(card, view, width, height)
 
 
 def zones(view: ViewState, width: int, height: int) -> Card:
@@ -62,7 +68,9 @@ def zones(view: ViewState, width: int, height: int) -> Card:
 
 def cooling(view: ViewState, width: int, height: int) -> Card:
     body = [_fan(view, fan, width) for fan in _fans(view)] or [pair("Fan", view.why_missing("fan"), 5, "dim")]
-    if profile := view.fact(fact.FAN_PROFILE):
+    if view.get(FAN_STALLED):
+        body.append([(_STALLED, "alarm")])
+    elif profile := view.fact(fact.FAN_PROFILE):
         body.append([(f"{profile} by default", "dim")])
     if "overcurrent.new_count" in view.timeline.columns:
         count = view.session.overcurrents
@@ -84,6 +92,10 @@ def cooling(view: ViewState, width: int, height: int) -> Card:
     if "fan.0.duty_pct" in view.timeline.columns and height - len(body) > 2:
         add_history(card, view, "fan", "fan.0.duty_pct", 100, width, height)
     return card
+
+
+def _with_history(card: Card, view: ViewState, width: int, height: int) -> Card:
+    return add_history(card, view, "hottest", "heat.hottest_c", _top_c(view), width, height, bottom=_FLOOR_C)
 
 
 def _hottest_first(view: ViewState) -> dict[str, str]:
@@ -132,6 +144,8 @@ def _fan(view: ViewState, fan: str, width: int) -> Line:
 
 def _fan_note(view: ViewState) -> Line:
     """The border has room for both figures of one fan, or for one of each."""
+    if view.get(FAN_STALLED):
+        return [(_STALLED, "alarm")]
     fans = [
         list(filter(None, (view.text(f"fan.{fan}.{kind}", "") for kind in ("duty_pct", "rpm"))))
         for fan in _fans(view)

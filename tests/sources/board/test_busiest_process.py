@@ -1,4 +1,5 @@
 import os
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -15,7 +16,7 @@ def second(tmp_path, monkeypatch):
     """Lets a second pass, in which each program uses its share of a core. Gives the name that is found."""
     clock, used_s = SimpleNamespace(now=0), {}
     monkeypatch.setattr(busiest_process, "time", SimpleNamespace(monotonic=lambda: clock.now))
-    finder = busiest_process.BusiestProcess(tmp_path)
+    finder = busiest_process.BusiestProcess(partial(busiest_process.usage_under, tmp_path))
 
     def step(readings, shares):
         clock.now += 1

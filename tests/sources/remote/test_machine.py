@@ -9,14 +9,18 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
+from jettop.model.sample import Draft
+from jettop.sources.board import busiest_process
 from jettop.sources.remote import machine as remote_machine
 from jettop.sources.remote.host import RemoteHost
 from jettop.sources.remote.link import Link
 from jettop.sources.remote.machine import RemoteMachine
+from jettop.sources.remote.usage import RemoteBusiestProcess, usage_rows
 from jettop.workloads.servers.machine import StatusError
 from tests import boards
 from tests.sources.remote.conftest import running_on
@@ -195,6 +199,26 @@ def test_processes_and_disks_are_those_that_psutil_finds(log_in, tmp_path, busyb
     root = host.disks()[0]
     assert (root.mount, root.total_bytes) == ("/", psutil.disk_usage("/").total)
     assert root.used_bytes == pytest.approx(psutil.disk_usage("/").used, rel=0.2)
+
+
+def test_the_program_that_fills_a_core_is_named_and_then_read_alone(log_in, monkeypatch):
+    """The board's answers are real, but for the CPU times: on a busy machine no program gets a whole core."""
+    machine, clock, listed = RemoteMachine(log_in("sed")), SimpleNamespace(now=0), []
+    monkeypatch.setattr(busiest_process, "time", SimpleNamespace(monotonic=lambda: clock.now))
+
+    def call(*words):
+        rows = usage_rows(machine.output_of(*words).decode(errors="replace"))
+        listed.append([int(row.pid) for row in rows])
+        ticks = (100 * clock.now * (int(row.pid) == os.getpid()) for row in rows)
+        return "".join(f"{r.pid} (p{r.pid}) {t} 0 1 1\n" for r, t in zip(rows, ticks, strict=True)).encode()
+
+    finder = RemoteBusiestProcess(call)
+    for clock.now in range(9):
+        finder.add_to(draft := Draft({"gpu.load_pct": 30.0, "cpu.2.load_pct": 100.0}))
+        until(lambda: finder._looking is None or finder._looking.done())
+    finder.close()
+    assert draft.facts == {"process.busiest": f"p{os.getpid()}"}
+    assert listed[2:] == [[os.getpid()]]
 
 
 def test_a_board_without_the_tools_gives_no_empty_list(log_in):
