@@ -158,6 +158,7 @@ class Summary:
     events: list[Event]
     event_times: list[datetime | None]  # on the board's clock
     metrics: dict[str, Statistics]  # in catalogue order
+    while_working: dict[str, Statistics]  # the main ones over the gauge's time, if that is only a part
     blind_spots: dict[str, str]  # why a metric, or `events.KIND`, does not cover the whole time
     phases: Phases | None = None
     idle_w: float | None = None  # measured by `run`, or given
@@ -245,7 +246,7 @@ def summarise(
     metrics = _statistics(timeline, meter, shares, gauged)
     gauge = _gauge(timeline, setup, metrics, workload, others)
     metrics |= _exact_rates(metrics, workload, gauge)
-    events = EventLog()
+    events = EventLog(fan_has_turned=any(setup.tachometers.values()))
     events.update(timeline, bulk=True)
     covered_s, step_count = float(steps.sum()), len(timeline) - 1 - len(timeline.breaks.keys() - {0})
     period_s = covered_s / step_count if covered_s else None
@@ -277,6 +278,7 @@ def summarise(
         events=events.events,
         event_times=[_when(timeline, timeline.row_at(event.time_s)) for event in events.events],
         metrics=metrics,
+        while_working=_while_working(timeline, workload, shares, gauged),
         blind_spots=blind_spots(timeline, gauged),
         phases=phases,
     )
@@ -363,6 +365,22 @@ def _statistics(
             figures = figures.with_mean(watts)  # so that it is the energy over the time
         if figures:
             found[name] = figures
+    return found
+
+
+def _while_working(
+    timeline: Timeline, workload: WorkloadResult | None, shares: Values, gauged: Values
+) -> dict[str, Statistics]:
+    if not (workload and workload.duration_s) or shares[1:].all():
+        return {}
+    columns, weights = views(timeline), weights_s(timeline, shares)[gauged]
+    found = {
+        name: figures
+        for name in in_order(columns)
+        if not describe(name).metric.detail and (figures := statistics_of(columns[name][gauged], weights))
+    }
+    if TOTAL in found and workload.power_w:
+        found[TOTAL] = found[TOTAL].with_mean(workload.power_w)
     return found
 
 
