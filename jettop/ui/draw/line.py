@@ -82,6 +82,8 @@ def joined(parts: Iterable[Line], separator: str = " · ", style: str = "dim") -
 
 
 def wrapped(text: str, style: str, width: int) -> list[Line]:
+    if 0 < len(text) <= width:  # as the advice is on nearly every frame, and textwrap is slow
+        return [[(text, style)]]
     return [[(row, style)] for row in textwrap.wrap(text, max(1, width))]
 
 

@@ -163,13 +163,15 @@ class Table:
     def _details(self, view: ViewState, width: int, rows: int) -> list[Line]:
         """The module and the mode if they have no columns, the verdict, the advice, and charts."""
         about = joined([(each.text(view), "dim")] for each in (_MODULE, _MODE) if each not in self._columns)
-        advice: Line = [(verdict.advice(view), "gpu")]
         if about and rows > 2:
-            words = [about, verdict.line(view, width), advice]
+            words = [about, verdict.line(view, width)]
         else:
             start = [*about, gap(2)] if about else []
-            said = start + verdict.line(view, width - length(start))
-            words = [said, advice] if rows > 1 else [first_fitting(width, [*said, gap(2), *advice], said)]
+            words = [start + verdict.line(view, width - length(start))]
+        advice = verdict.advice(view)
+        if rows == 1:
+            return [first_fitting(width, [*words[0], gap(2), (advice, "gpu")], words[0])]
+        words += wrapped(advice, "gpu", width) or [[]]
         return words + _charts(view, width, rows - len(words))
 
     def _cells(self, span: Callable[[Column], Span]) -> Line:

@@ -19,12 +19,13 @@ _ELECTRICAL = {"volts": "_v", "amps": "_a", "limit A": ".limit_a", "spare A": ".
 
 
 def overview(view: ViewState, width: int, height: int) -> Card:
-    rails = _rails(view)
+    counted = _counted(view)
+    rails = _rails(view, counted)
     card = Card("Power", "power", [], subtitle=[(view.text(TOTAL), "value")] if TOTAL in view.sample else [])
     if not rails:
         card.body = centred(view.why_missing("rail"), width, height)
         return card
-    counted, top = _counted(view), ceiling(view, TOTAL, *rails.values())
+    top = ceiling(view, TOTAL, *rails.values())
     for rail, name in rails.items():
         label: Line = [(rail.upper(), "text" if rail in counted else "dim")]
         if width < _WIDTH_FOR_BARS:
@@ -41,14 +42,15 @@ def overview(view: ViewState, width: int, height: int) -> Card:
 def history(view: ViewState, width: int, height: int) -> Card:
     card = Card("Total power", "power", [], subtitle=[(view.text(TOTAL), "value")])
     card.corner = [("not wall power", "dim")]
-    if not _rails(view):
+    if not view.parts("rail.{rail}_w"):
         card.body = centred(view.why_missing("rail"), width, height)
         return card
     return _with_history(card, view, width, height)
 
 
 def table(view: ViewState, width: int, height: int) -> Card:
-    rails, counted = _rails(view), _counted(view)
+    counted = _counted(view)
+    rails = _rails(view, counted)
     if not rails:
         return Card("Rails", "power", centred(view.why_missing("rail"), width, height))
     columns = list(_ELECTRICAL) if view.parts("rail.{rail}.limit_a") else ["volts", "amps"]
@@ -71,9 +73,8 @@ def table(view: ViewState, width: int, height: int) -> Card:
     return with_span(card, view, width, f"0–{top:g} W") if spark_width >= _LEAST_SPARK else card
 
 
-def _rails(view: ViewState) -> dict[str, str]:
+def _rails(view: ViewState, counted: tuple[str, ...]) -> dict[str, str]:
     """Those in the total come first."""
-    counted = _counted(view)
     return dict(sorted(view.parts("rail.{rail}_w").items(), key=lambda rail: rail[0] not in counted))
 
 
