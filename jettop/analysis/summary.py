@@ -83,6 +83,8 @@ def weights_s(timeline: Timeline, shares: Values) -> Values:
 
 def statistics_of(values: Values, weights: Values, typical: Values = None) -> Statistics | None:
     """None if there is no reading. The extremes and percentiles are of the `typical` rows, if given."""
+    if len(values) and -inf < (least := values.min()) == values.max() < inf:  # as many a clock or total is
+        return Statistics(*[round_float32(least)] * 5)
     present = np.isfinite(values)
     if not present.any():
         return None

@@ -165,10 +165,13 @@ class BulkWindows:
 
     def reaches(self, signal: Callable[[Window], Values], band: Band) -> Values:
         values = self._np.broadcast_to(signal(self), self._order.shape)
-        entered = self._latest(values >= band.enter)
-        unbroken = (entered > self._latest(~(values >= band.leave))) & (entered >= self._first_of_run)
+        is_in, may_stay = values >= band.enter, values >= band.leave
+        if not is_in.any() or (is_in == may_stay).all():
+            return is_in
+        entered = self._latest(is_in)
+        unbroken = (entered > self._latest(~may_stay)) & (entered >= self._first_of_run)
         held = unbroken & self._settled[entered] & (self._times - self._times[entered] <= HOLD_S)
-        return held | (values >= band.enter)
+        return held | is_in
 
     def throughout(self, flag: str) -> Values:
         if flag not in self._timeline.columns:

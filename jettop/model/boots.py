@@ -52,6 +52,8 @@ def reboot_between(before: Edge, after: Edge, passed_s: float = 0.0) -> Reboot |
         return None
     if fact.BOOT_ID in before.facts and fact.BOOT_ID in after.facts:
         return "certain" if before.facts[fact.BOOT_ID] != after.facts[fact.BOOT_ID] else None
+    if fact.BOOTED not in after.facts:  # as in any tegrastats log
+        return None
     if not passed_s and before.booted > _CLOCK_IS_SET and abs(after.booted - before.booted) <= _SLACK_S:
         return None  # also where two recordings overlap, or are out of order
     if after.uptime_s < before.uptime_s + passed_s - _SLACK_S:

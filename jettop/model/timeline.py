@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import struct
 from array import array
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from math import isnan, nan
 from operator import itemgetter
 
@@ -20,6 +21,11 @@ _MISSING = array("f", [nan])
 def round_float32(value: float) -> float:
     """The decimal that a stored reading stands for: 52.562, not 52.56200027."""
     return float(f"{value:.{SIGNIFICANT_DIGITS}g}")
+
+
+def packed(typecode: str, values: Sequence[float]) -> array[float]:
+    """`array(typecode, values)`, in a third of the time."""
+    return array(typecode, struct.pack(f"={len(values)}{typecode}", *values))
 
 
 class Timeline:

@@ -84,7 +84,7 @@ class Limits:
 
 
 def _count_lines(lines: bytes) -> int:
-    return max(map(lines.count, (b"\n", b"\r", b"\0")))
+    return max((lines.count(end) for end in (b"\n", b"\r", b"\0") if end in lines), default=0)
 
 
 def _mostly_other_text(amount: str) -> UnreadableLogError:

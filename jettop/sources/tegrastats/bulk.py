@@ -1,15 +1,18 @@
-"""Parses thousands of tegrastats lines at a time with NumPy. The result equals that of `parse_each`."""
+"""Parses thousands of tegrastats lines at a time with NumPy. The result equals that of `parse_each`.
+
+Lines that share a plan are of one kind. All kinds are read together, as a matrix with a column for each line
+and a row for each field that any of them has, so a log costs little more when its engines switch on and off.
+"""
 
 from __future__ import annotations
 
 from array import array
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from io import BytesIO
-from itertools import chain, compress, islice
-from operator import ne
-from typing import NamedTuple, TypeAlias
+from itertools import chain
+from math import inf, isnan, nan
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,226 +20,183 @@ from numpy.typing import NDArray
 from jettop.sources.source import check_columns
 from jettop.sources.tegrastats import grammar
 from jettop.sources.tegrastats.dates import date_of
-from jettop.sources.tegrastats.grammar import Dialect, Layout, LinePlan, UntimedRows
-from jettop.sources.tegrastats.stamps import StampFormat
+from jettop.sources.tegrastats.grammar import Dialect, Field, Layout, LinePlan, UntimedRows
+from jettop.sources.tegrastats.scan import Indices, NumberScan
 
-Indices: TypeAlias = NDArray[np.intp]
-Words: TypeAlias = NDArray[np.uint64]
+Floats: TypeAlias = NDArray[np.float64]
 
-_WORD = 8  # bytes: a number this short is converted inside one integer
-_NUL_TO_ZERO = bytes.maketrans(b"\0", b"0")
-_POWERS = 10.0 ** np.array([*range(_WORD), 0])  # by the bytes after a dot; all eight means that there is none
-_ONE, _FOUR, _EIGHT = np.uint64(1), np.uint64(4), np.uint64(8)
-_TOP_BYTE = np.uint64(56)
-_BIT_0_OF_EACH_BYTE, _BIT_4_OF_EACH_BYTE = np.uint64(0x0101010101010101), np.uint64(0x1010101010101010)
+# In a chunk. Beyond these, going line by line is quicker, or takes less memory.
+_MOST_KINDS = grammar.SHAPES_KEPT
+_MOST_CELLS = 2**21
 
-# Freeing one large block teaches glibc to keep memory of that size. Otherwise it returns each chunk's
-# temporary arrays to the system, and faulting them in again takes a tenth of the time.
-np.empty(2**24, np.uint8)
-
-_MOST_GROUPS = 256  # in a chunk; beyond it they are so small that going line by line is quicker
+_ABSENT = -1  # the slot of a field that a kind lacks
 
 
-class NumberScan:
-    """The shapes of many clean lines, and all their numbers in one sequence."""
-
-    def __init__(self, lines: bytes) -> None:
-        self._text = text = b"".join((b"\n", lines, bytes(_WORD)))
-        chars = np.frombuffer(text, np.uint8)
-        in_number = (chars - np.uint8(ord(".")) <= ord("9") - ord(".")) & (chars != ord("/"))
-
-        # A NUL stands in for each number while the digits are deleted: clean lines have none of their own.
-        marked = chars[1:] * (in_number[1:] <= in_number[:-1]).view(np.uint8)
-        self.shapes = BytesIO(marked[:-_WORD].tobytes().translate(_NUL_TO_ZERO, b"0123456789.")).readlines()
-
-        edges = np.flatnonzero(in_number[1:] != in_number[:-1])
-        self._starts, self._stops = edges[::2], edges[1::2]  # in `lines`
-        self._words = np.ndarray((len(lines),), "<u8", text, offset=1, strides=(1,))[self._starts]
-        padding = self._starts - self._stops
-        padding += _WORD
-        padding <<= 3
-        self._words <<= padding.view(np.uint64)
-
-    def digits(self, numbers: Indices) -> list[bytes]:
-        starts, stops = (self._starts[numbers] + 1).tolist(), (self._stops[numbers] + 1).tolist()
-        return [self._text[start:stop] for start, stop in zip(starts, stops, strict=True)]
-
-    def words(self, numbers: Indices) -> Words:
-        """Each number's characters in one integer, after padding of zero bytes; 0 if they are over eight."""
-        return self._words[numbers]
-
-    def values(self, numbers: Indices) -> NDArray[np.float64]:
-        """`numbers` has a row for each slot of a shape, so most rows hold no dot at all."""
-        words = self.words(numbers)
-        decimal = np.flatnonzero(_dots(words).any(axis=1))
-        words[decimal], powers = _without_dot(words[decimal])
-        unusual = np.flatnonzero(words == 0)  # too long, or no number
-        values = _integers(words).astype(float)
-        values[decimal] /= powers
-        values.put(unusual, grammar.to_numbers(self.digits(numbers.take(unusual))))
-        return values
+class _TooVariedError(Exception):
+    """The lines have too little in common for one matrix."""
 
 
-def _dots(words: Words) -> Words:
-    """Bit 4 of each byte that is a dot. Digits have both of the bits 0x30, padding neither, a dot one."""
-    dots = words >> _ONE
-    dots ^= words
-    dots &= _BIT_4_OF_EACH_BYTE
-    return dots
+class _Lines(NamedTuple):
+    """Some lines of a scan."""
 
+    places: Indices  # among all of its lines
+    kinds: Indices
+    firsts: Indices  # the place of each line's first number
 
-def _without_dot(words: Words) -> tuple[Words, NDArray[np.float64]]:
-    """The digits closed up, or 0 where there are several dots; and the power of ten to divide by."""
-    dot = _dots(words) >> _FOUR
-    before = dot - np.minimum(dot, _ONE)
-    after = ~(before | (dot << _EIGHT) - dot)
-    digits = (words & before) << _EIGHT | words & after
-    digits[dot & before != 0] = 0
-    bytes_after = (after & _BIT_0_OF_EACH_BYTE) * _BIT_0_OF_EACH_BYTE >> _TOP_BYTE  # the product adds them up
-    return digits, _POWERS.take(bytes_after.view(np.int64))
-
-
-def _integers(words: Words) -> NDArray[np.int64]:
-    """Joins eight digits in three steps: into pairs, into fours, into one. Overwrites `words`."""
-    for digits, mask in ((1, 0x0F0F0F0F0F0F0F0F), (2, 0x00FF00FF00FF00FF), (4, 0x0000FFFF0000FFFF)):
-        words &= np.uint64(mask)
-        words *= np.uint64((10**digits << 8 * digits) + 1)
-        words >>= np.uint64(8 * digits)
-    return words.view(np.int64)
-
-
-class LineGroup(NamedTuple):
-    """The lines of a chunk that share a plan."""
-
-    layout: Layout
-    plan: LinePlan
-    lines: Indices
-    firsts: Indices  # each line's first number in the scan, which also puts lines in order
-
-
-class ArrayPlan:
-    """A `LinePlan` as arrays. It takes the numbers as a matrix, with a row for each slot."""
-
-    def __init__(self, plan: LinePlan) -> None:
-        # A reading's last field makes its row. Any others, as for the GPU's clocks, are folded into it.
-        leading = {field.name: field for field in plan.fields}
-        others = [field for field in plan.fields if field is not leading[field.name]]
-        fields = [*leading.values(), *others]
-        self.names = [*leading, *(name for name in plan.constants if name not in leading)]
-        self.slots = np.array([*(field.slot for field in fields), *sum(plan.averages, ())], np.intp)
-        self._leading = len(leading)
-        self._folds = [(self.names.index(field.name), row) for row, field in enumerate(others, len(leading))]
-        self._start = np.array([plan.constants.get(name, np.nan) for name in self.names], np.float32)[:, None]
-        self._divisors, self._floors, self._ceilings = (
-            np.array([field[2:] for field in fields], float).reshape(-1, 3).T[:, :, None]
-        )
-
-    def readings(self, numbers: NDArray[np.float64]) -> NDArray[np.float32]:
-        """`LinePlan.readings`, with a row for each name."""
-        values = numbers[: len(self._divisors)] / self._divisors
-        np.putmask(values, (values <= self._floors) | (values >= grammar.LARGEST), np.nan)
-        np.minimum(values, self._ceilings, out=values)
-        for row, other in self._folds:
-            np.fmax(values[row], values[other], out=values[row])
-        found = self._start.repeat(values.shape[1], axis=1)
-        leading = found[: self._leading]
-        np.fmax(leading, values[: self._leading].astype(np.float32), out=leading)
-        return found
-
-    def rails(self, numbers: NDArray[np.float64]) -> list[tuple[NDArray[np.float64], NDArray[np.float64]]]:
-        pairs = numbers[len(self._divisors) :]
-        return list(zip(pairs[::2], pairs[1::2], strict=True))
-
-
-_as_arrays = lru_cache(grammar.SHAPES_KEPT)(ArrayPlan)
+    def spread(self, by_kind: Sequence[Sequence[Any]], dtype: type) -> NDArray[Any]:
+        """A column for each line, from a list for each kind. A lone kind's is left to broadcast."""
+        if len(by_kind[0]) * len(self.kinds) > _MOST_CELLS:
+            raise _TooVariedError
+        table = np.array(by_kind, dtype).T
+        return table if len(by_kind) == 1 else table.take(self.kinds, axis=1)
 
 
 def parse_all(lines: bytes) -> UntimedRows:
     """Parse clean lines that end in a newline."""
     scan = NumberScan(lines)
-    shapes, shape_of_line = _distinct(scan.shapes)
-    groups = list(islice(_groups(scan, shapes, shape_of_line), _MOST_GROUPS + 1))
-    if len(groups) > _MOST_GROUPS:
+    try:
+        samples, kinds = _sort(scan)
+        with np.errstate(all="ignore"):  # damaged numbers may overflow on their way to being dropped
+            parsed, columns = _read(scan, samples, kinds) if kinds else (UntimedRows(), {})
+    except _TooVariedError:
         return grammar.parse_each(lines)
-    with np.errstate(all="ignore"):  # damaged numbers may overflow on their way to being dropped
-        parsed, columns = _run(scan, groups) if groups else (UntimedRows(), {})
-    has_text = np.array([bool(shape.strip()) for shape in shapes])
-    parsed.fill(columns, skipped_lines=int(has_text[shape_of_line].sum()) - len(parsed))
-    if parsed.readings.skipped_lines:
-        parsed.other_lines = _other_lines(lines.split(b"\n")[:-1], groups)
+    is_other = np.array([bool(shape.strip()) for shape in scan.shapes]).take(scan.shape_of_line)
+    is_other[samples.places] = False
+    others = np.flatnonzero(is_other)
+    parsed.fill(columns, skipped_lines=len(others))
+    if len(others):
+        texts, rows = lines.split(b"\n"), samples.places.searchsorted(others).tolist()
+        parsed.other_lines = list(zip(rows, map(texts.__getitem__, others.tolist()), strict=True))
         parsed.dates = {row: date for row, line in parsed.other_lines if (date := date_of(line))}
     return parsed
 
 
-def _other_lines(lines: list[bytes], groups: list[LineGroup]) -> list[tuple[int, bytes]]:
-    is_other = np.ones(len(lines), bool)
-    for group in groups:
-        is_other[group.lines] = False
-    others = enumerate(np.flatnonzero(is_other).tolist())
-    return [(line - earlier, lines[line]) for earlier, line in others if lines[line].strip()]
+def _sort(scan: NumberScan) -> tuple[_Lines, list[tuple[Layout, LinePlan]]]:
+    """The lines that are samples, and their kinds: a shape, with the same digits in its names."""
+    every_line = _Lines(np.arange(len(scan.shape_of_line)), scan.shape_of_line, scan.first_of_line)
+    lines, layouts = _known(every_line, list(map(grammar.layout_of, scan.shapes)))
+    if not layouts:
+        return lines, []
+    slots = lines.spread(_padded([[each.skip + slot for slot in each.names] for each in layouts]), np.intp)
+    names = np.maximum(slots, 0) + lines.firsts
+    examples, kind_of_line = _distinct(np.vstack([lines.kinds, scan.spellings(names) * (slots != _ABSENT)]))
+    if len(examples) > _MOST_KINDS:
+        raise _TooVariedError
+    digits, kinds = scan.texts(names[:, examples].ravel()), []
+    for place, layout in enumerate(layouts[kind] for kind in lines.kinds[examples].tolist()):
+        plan = grammar.plan_for(layout, digits[place :: len(examples)][: len(layout.names)])
+        kinds.append(plan and (layout, plan))
+    return _known(lines._replace(kinds=kind_of_line), kinds)
 
 
-def _distinct(shapes: list[bytes]) -> tuple[list[bytes], Indices]:
-    """Most lines are like the one before, and comparing is cheaper than hashing."""
-    changes = [0, *compress(range(1, len(shapes)), map(ne, shapes[1:], shapes))]
-    seen: dict[bytes, int] = {}
-    numbers = [seen.setdefault(shapes[line], len(seen)) for line in changes]
-    return list(seen), np.repeat(numbers, np.diff([*changes, len(shapes)]))
+def _distinct(keys: NDArray[np.int64]) -> tuple[list[int], Indices]:
+    """One of each different column, and every column's place among those. Most are like the one before."""
+    changes = np.flatnonzero(np.append(True, (keys[:, 1:] != keys[:, :-1]).any(axis=0)))
+    changed = keys[:, changes].T.copy().view(f"V{keys[:, 0].nbytes}").ravel().tolist()
+    examples = dict(zip(changed, changes.tolist(), strict=True))
+    places = {key: place for place, key in enumerate(examples)}
+    lengths = np.diff(changes, append=keys.shape[1])
+    return list(examples.values()), np.repeat([places[key] for key in changed], lengths)
 
 
-def _groups(scan: NumberScan, shapes: list[bytes], shape_of_line: Indices) -> Iterator[LineGroup]:
-    counts = np.array([shape.count(b"0") for shape in shapes])[shape_of_line]
-    first_of_line = np.cumsum(counts) - counts
-    for index, shape in enumerate(shapes):
-        if (layout := grammar.layout_of(shape[:-1])) is None:
-            continue
-        lines = np.flatnonzero(shape_of_line == index)
-        name_slots = np.array(layout.names, np.intp) + layout.skip
-        while len(lines):
-            firsts = first_of_line[lines]
-            names = scan.words(name_slots[:, None] + firsts)
-            alike = (names == names[:, :1]).all(axis=0)
-            if plan := grammar.plan_for(layout, scan.digits(firsts[0] + name_slots)):
-                yield LineGroup(layout, plan, lines[alike], firsts[alike])
-            lines = lines[~alike]
+def _known(lines: _Lines, kinds: Sequence[Any]) -> tuple[_Lines, list[Any]]:
+    """Without the kinds that are None, and their lines."""
+    is_known = np.array([kind is not None for kind in kinds])
+    if not is_known.all():
+        lines = _Lines(*(column[is_known[lines.kinds]] for column in lines))
+        lines = lines._replace(kinds=(is_known.cumsum() - 1)[lines.kinds])
+    return lines, [kind for kind in kinds if kind is not None]
 
 
-def _run(scan: NumberScan, groups: list[LineGroup]) -> tuple[UntimedRows, dict[str, array[float]]]:
-    """Rows are worked on group by group, and put back in the order of their lines at the end."""
-    plans = [_as_arrays(group.plan) for group in groups]
-    places = {name: at for at, name in enumerate(dict.fromkeys(chain(*(plan.names for plan in plans))))}
-    check_columns(places)
-    firsts = np.concatenate([group.firsts for group in groups])
-    sizes, count = [len(group.firsts) for group in groups], len(firsts)
-
-    table = np.full((len(places), count), np.nan, np.float32)
-    average_mw, at_average = np.empty(count), np.empty(count, bool)
-    prefixes: dict[tuple[StampFormat, int], list[Indices]] = defaultdict(list)
-    for (layout, _, _, own), plan, stop in zip(groups, plans, np.cumsum(sizes).tolist(), strict=True):
-        rows = slice(stop - len(own), stop)
-        numbers = scan.values(plan.slots[:, None] + (own + layout.skip))
-        table[list(map(places.__getitem__, plan.names)), rows] = plan.readings(numbers)
-        average_mw[rows], at_average[rows] = grammar.rail_averages(plan.rails(numbers))
-        prefixes[layout.stamp, layout.skip].append(np.arange(rows.start, rows.stop))
-    stamps, prefix_stamps, zones = np.empty((3, count))
-    for (stamp, skip), parts in prefixes.items():
-        alike = np.concatenate(parts)
-        numbers = scan.values(np.arange(skip)[:, None] + firsts[alike])
-        stamps[alike], prefix_stamps[alike], zones[alike] = stamp.read(list(numbers))
-
-    order = firsts.argsort(kind="stable")
-    dialects = [Dialect.of(layout, plan) for layout, plan, *_ in groups]
-    group_of_row = np.arange(len(groups)).repeat(sizes)[order]
+def _read(
+    scan: NumberScan, lines: _Lines, kinds: list[tuple[Layout, LinePlan]]
+) -> tuple[UntimedRows, dict[str, array[float]]]:
+    layouts, plans = zip(*kinds, strict=True)
+    bodies = lines._replace(firsts=lines.firsts + lines.spread([[each.skip] for each in layouts], np.intp)[0])
+    stamps, prefixes, zones = _clocks(scan, lines, layouts)
+    average_mw, at_average = _averages(scan, bodies, plans)
+    dialects = np.empty(len(kinds), object)
+    dialects[:] = list(map(Dialect.of, layouts, plans))
     parsed = UntimedRows(
-        stamps=array("d", stamps[order].tobytes()),
-        prefixes=array("d", prefix_stamps[order].tobytes()),
-        zones=array("d", zones[order].tobytes()),
-        dialects=list(map(dialects.__getitem__, group_of_row.tolist())),
-        average_mw=array("d", average_mw[order].tobytes()),
-        at_average=bytearray(at_average[order].tobytes()),
-        assumed=bytearray(count),
+        stamps=array("d", stamps.tobytes()),
+        prefixes=array("d", prefixes.tobytes()),
+        zones=array("d", zones.tobytes()),
+        dialects=dialects.take(lines.kinds).tolist(),
+        average_mw=array("d", average_mw.tobytes()),
+        at_average=bytearray(at_average.tobytes()),
+        assumed=bytearray(len(stamps)),
     )
-    if len(groups) > 1:
-        table = table.take(order, axis=1)
-    blank = np.isnan(np.fmax.reduce(table, axis=1))
-    return parsed, {name: array("f", table[at].tobytes()) for name, at in places.items() if not blank[at]}
+    return parsed, _readings(scan, bodies, plans)
+
+
+def _clocks(scan: NumberScan, lines: _Lines, layouts: Sequence[Layout]) -> Floats:
+    clocks, prefixes = np.empty((3, len(lines.kinds))), [(layout.stamp, layout.skip) for layout in layouts]
+    for stamp, skip in set(prefixes):
+        rows = np.flatnonzero(np.array([each == (stamp, skip) for each in prefixes]).take(lines.kinds))
+        numbers = scan.values(np.arange(skip)[:, None] + lines.firsts[rows])
+        clocks[0, rows], clocks[1, rows], clocks[2, rows] = stamp.read(list(numbers))
+    return clocks
+
+
+def _averages(scan: NumberScan, lines: _Lines, plans: Sequence[LinePlan]) -> tuple[Floats, NDArray[np.bool_]]:
+    numbers = _numbers(scan, lines, _padded([list(chain(*plan.averages)) for plan in plans]), absent=0.0)
+    average_mw, at_average = grammar.rail_averages(list(zip(numbers[::2], numbers[1::2], strict=True)))
+    has_rails = np.array([bool(plan.averages) for plan in plans]).take(lines.kinds)
+    return np.broadcast_to(average_mw, len(has_rails)), at_average & has_rails
+
+
+def _readings(scan: NumberScan, lines: _Lines, plans: Sequence[LinePlan]) -> dict[str, array[float]]:
+    """`LinePlan.readings`, as columns."""
+    fields, slots = _side_by_side(list(map(_slots_by_field, plans)), _ABSENT)
+    names, constants = _side_by_side([plan.constants for plan in plans], nan)
+    check_columns({*names, *(field.name for field in fields)})
+    values = _numbers(scan, lines, slots, absent=nan)
+    for field, row in zip(fields, values, strict=True):
+        if field.divisor != 1:
+            row /= field.divisor
+    floors = np.array([field.floor for field in fields])
+    np.copyto(values, nan, where=(values <= floors[:, None]) | (values >= grammar.LARGEST))
+
+    starts = np.empty((len(names), len(lines.kinds)), np.float32)
+    starts[:] = lines.spread(constants, np.float32)
+    found = dict(zip(names, starts, strict=True))
+    for field, row in zip(fields, values.astype(np.float32), strict=True):
+        held = row if field.ceiling == inf else np.minimum(row, field.ceiling)
+        found[field.name] = np.fmax(found[field.name], held) if field.name in found else held
+    return {name: array("f", row.tobytes()) for name, row in found.items() if not _is_blank(row)}
+
+
+def _is_blank(row: NDArray[np.float32]) -> bool:
+    return isnan(row[0]) and bool(np.isnan(row).all())
+
+
+@lru_cache(grammar.SHAPES_KEPT)
+def _slots_by_field(plan: LinePlan) -> dict[Field, int]:
+    """In a key, the slot gives way to a count of the same fields before it, so that plans share keys."""
+    slots, seen = {}, Counter[str]()
+    for field in plan.fields:
+        slots[field._replace(slot=seen[field.name])] = field.slot
+        seen[field.name] += 1
+    return slots
+
+
+def _padded(slots_by_kind: list[list[int]]) -> list[list[int]]:
+    most = max(map(len, slots_by_kind))
+    return [slots + [_ABSENT] * (most - len(slots)) for slots in slots_by_kind]
+
+
+def _side_by_side(mappings: Sequence[Mapping[Any, Any]], absent: float) -> tuple[list[Any], list[list[Any]]]:
+    """The keys that any of them has, and the values of each for those keys."""
+    keys: dict[Any, Any] = {}
+    for each in mappings:
+        keys.update(each)
+    blank = dict.fromkeys(keys, absent)
+    return list(keys), [list({**blank, **each}.values()) for each in mappings]
+
+
+def _numbers(scan: NumberScan, lines: _Lines, slots_by_kind: list[list[int]], absent: float) -> Floats:
+    slots = lines.spread(slots_by_kind, np.intp)
+    values = scan.values(np.maximum(slots, 0) + lines.firsts)
+    if len(slots_by_kind) > 1:
+        np.copyto(values, absent, where=slots == _ABSENT)
+    return values

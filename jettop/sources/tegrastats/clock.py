@@ -10,7 +10,7 @@ import time
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import compress, groupby, pairwise, takewhile
+from itertools import chain, compress, cycle, groupby, pairwise, takewhile
 from math import isnan, nan
 from operator import gt, sub, truediv
 
@@ -29,7 +29,8 @@ _FEWEST_ALIKE = 3
 LONGEST_TURN_S = 60  # two loggers that write in turn make every other step short
 
 _AVERAGE_ROUNDING_MW = 8
-_COMES_TO_AVERAGE = re.compile(b"\0\1")
+_COMES_TO_AVERAGE = re.compile(b"\1(?<=\0\1)")  # the rare byte first, for a quick search
+_ONES = re.compile(b"\1+")
 
 _ROUNDING_S = 1e-6
 
@@ -57,13 +58,13 @@ class RowClock:
     def settle(self, stamps: list[float], count: int) -> RowTimes:
         """Times for the first `count` rows. The rest are there to show what comes next."""
         times = RowTimes()
-        for unstamped, rows in groupby(stamps, isnan) if isnan(sum(stamps)) else [(False, stamps)]:
-            stretch = list(rows)
-            wanted = min(len(stretch), count - len(times.time_s))
-            if wanted and unstamped:
+        edges = [0, *chain(*unstamped_runs(stamps)), len(stamps)]
+        for unstamped, (start, stop) in zip(cycle((False, True)), pairwise(edges)):
+            wanted = min(stop, count) - start
+            if wanted > 0 and unstamped:
                 self._add_unstamped(times, wanted, self._interval_s or DEFAULT_PERIOD_S)
-            elif wanted:
-                self._add_stamped(times, stretch, wanted)
+            elif wanted > 0:
+                self._add_stamped(times, stamps[start:stop], wanted)
         return times
 
     def arrive(self, stamps: list[float], waited_s: float) -> RowTimes:
@@ -109,9 +110,9 @@ class RowClock:
             if precise is not None:
                 timestamps = [stamps[0] if kind else max(precise, self._timestamp)]
             elif kind:
-                timestamps = spread(stamps[start:stop])
+                timestamps = spread(stamps[start:stop], steps[start + 1 : stop])
             else:
-                timestamps = spread([self._stamp, *stamps[:stop]], self._timestamp)[1:]
+                timestamps = spread([self._stamp, *stamps[:stop]], steps[:stop], self._timestamp)[1:]
             self._add_run(times, timestamps[: count - start], kind)
             if stop >= count:
                 break
@@ -138,6 +139,11 @@ class RowClock:
         self._time_s, self._timestamp = times.time_s[-1], timestamps[-1]
 
 
+def unstamped_runs(stamps: Sequence[float]) -> list[tuple[int, int]]:
+    """(start, stop) for each run of rows without a stamp."""
+    return [run.span() for run in _ONES.finditer(bytes(map(isnan, stamps)))] if isnan(sum(stamps)) else []
+
+
 def find_jumps_and_gaps(earlier: list[float], steps: list[float]) -> Iterator[tuple[int, Break]]:
     """`steps` are the changes of the stamp into each row, and `earlier` the last few before them."""
     different = {*earlier, *steps}
@@ -156,9 +162,10 @@ def is_gap(step: float, before: list[float], after: list[float]) -> bool:
     """Whether the log leaves a step uncovered. It covers one that is like half of the steps around it."""
     if step > LONGEST_STEP_S:
         return True
-    alike = [step <= silence_limit_s(other) for other in before + after if other >= 0]
-    if sum(alike) < max(len(alike) // 2, min(len(alike), _FEWEST_ALIKE)):
-        return step > silence_limit_s(0)
+    around = sorted([other for other in before + after if other >= 0])
+    enough = max(len(around) // 2, min(len(around), _FEWEST_ALIKE))
+    if enough and step > silence_limit_s(around[-enough]):
+        return True
     beside = [other for other in before[-1:] + after[:1] if other >= 0]
     return bool(beside) and step > max(LONGEST_TURN_S, silence_limit_s(max(beside)))
 
@@ -188,18 +195,17 @@ class RestartFinder:
         return {row - known for row in rows if row >= known and jumps(row)}
 
 
-def spread(stamps: list[float], first_time: float | None = None) -> list[float]:
+def spread(stamps: list[float], steps: list[float], first_time: float | None = None) -> list[float]:
     """Turns stamps of whole seconds into evenly spaced times, each still inside its own second.
 
     The period is rarely a whole fraction of a second, so lines drift through the second: ten share one stamp
     and nine the next, or at 1.007 s a stamp is skipped. The line just after such a slip lies at the very
     start of its second. Times are interpolated between those lines, which are called knots.
 
-    `stamps` never fall. `first_time` is the time of the first row, if that is already known.
+    `stamps` never fall, and `steps` lie between them. `first_time` is the first row's time, if that is known.
     """
     if not all(map(float.is_integer, stamps)):
-        return _spread_end(stamps)
-    steps = list(map(sub, stamps[1:], stamps))
+        return _spread_end(stamps, steps)
     if steps and steps[0] and steps.count(steps[0]) == len(steps) and first_time in (None, stamps[0]):
         return stamps
     ticks: Sequence[int] = range(len(stamps))  # the first row of each stamp
@@ -230,10 +236,10 @@ def spread(stamps: list[float], first_time: float | None = None) -> list[float]:
     return times
 
 
-def _spread_end(stamps: list[float]) -> list[float]:
+def _spread_end(stamps: list[float], steps: list[float]) -> list[float]:
     """Fine stamps are left alone, but whole seconds may have taken over from them."""
     fine = len(stamps) - len(list(takewhile(float.is_integer, reversed(stamps))))
-    return stamps[:fine] + spread(stamps[fine:]) if len(stamps) - fine > 1 else stamps
+    return stamps[:fine] + spread(stamps[fine:], steps[fine:]) if len(stamps) - fine > 1 else stamps
 
 
 def _along(lines: list[tuple[float, float]], stamps: list[float]) -> list[float] | None:

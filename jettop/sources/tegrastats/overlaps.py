@@ -8,15 +8,16 @@ from __future__ import annotations
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import chain, compress, pairwise
+from itertools import compress, pairwise
 from math import inf, isnan, nan
 from operator import lt
 from statistics import median_low
 from typing import NamedTuple
 
 from jettop.model import facts as fact
+from jettop.model.timeline import packed
 from jettop.sources.source import silence_limit_s
-from jettop.sources.tegrastats.clock import LONGEST_TURN_S
+from jettop.sources.tegrastats.clock import LONGEST_TURN_S, unstamped_runs
 from jettop.sources.tegrastats.stamps import NO_DATE
 
 _NEAR_ROWS = 256  # loggers take turns within this many
@@ -28,6 +29,7 @@ _BOOT_S = 10
 _SAME_RAM = 0.001  # the share by which two loggers' readings of one moment may differ
 _SAME_MOMENT_S = 1.5
 
+_REPEATS = fact.time_note("repeats")
 _LEFT_OUT = "Some time is in the log twice, as from two loggers or a copy; the repeated lines are left out"
 _COUNTED = "The clock went back into time that the log had covered; it is taken as set, so both passes count"
 
@@ -57,7 +59,7 @@ class Overlaps:
         self.notes: dict[str, str] = {}
         self._stamps = array("d")  # of the rows kept since the clock was last set back
         self._marks = array("d")
-        self._ram = array("d")
+        self._ram = array("f")
         self._ahead: _Pass | None = None  # an earlier logger's, which the present one has yet to reach
         # The first stamp and mark, and those after each setting of the clock.
         self._starts: set[tuple[float, float]] = set()
@@ -142,17 +144,16 @@ class Overlaps:
         stamp, mark = start = rows.stamps[row], rows.marks[row]
         stamp_before, mark_before, _ = rows.before(row)
         summer_time = _ends_summer_time(stamp_before, stamp)
-        overlaps = self._overlaps(rows, row)
         if start in self._starts and (mark != mark_before or not summer_time):
             self._repeat(self._highest)
-        elif overlaps and not summer_time and self._is_second_pass(rows, row):
+        elif (overlaps := self._overlaps(rows, row) and not summer_time) and self._is_second_pass(rows, row):
             self._repeat(self._stamps[-1])
         else:
             began_earlier = rows.restarts(row) and stamp < self._stamps[0] and not _is_unset(stamp)
             self._ahead = _Pass(self._stamps, self._ram) if began_earlier else None
-            if overlaps and not (summer_time or began_earlier):
+            if overlaps and not began_earlier:
                 self.notes[fact.time_note("set_back")] = _COUNTED
-            self._stamps, self._marks, self._ram = array("d"), array("d"), array("d")
+            self._stamps, self._marks, self._ram = array("d"), array("d"), array("f")
             self._repeats_until = -inf
             if len(self._starts) < _MOST_STARTS:
                 self._starts.add(start)
@@ -161,7 +162,7 @@ class Overlaps:
 
     def _repeat(self, until: float) -> None:
         self._repeats_until = until
-        self.notes[fact.time_note("repeats")] = _LEFT_OUT
+        self.notes[_REPEATS] = _LEFT_OUT
 
     def _overlaps(self, rows: _Rows, row: int) -> bool:
         """Whether the rows from a step back on run through time that the kept ones cover."""
@@ -173,7 +174,7 @@ class Overlaps:
         # One wild stamp must not pass for a stretch that was covered.
         steps = [later - earlier for earlier, later in pairwise(kept[max(0, at - 3) : at + 3])]
         usual_s = median_low(steps or [0.0])
-        if row - self._last_turn < _NEAR_ROWS and fact.time_note("repeats") in self.notes:
+        if row - self._last_turn < _NEAR_ROWS and _REPEATS in self.notes:
             usual_s = max(usual_s, LONGEST_TURN_S)  # the last lines may be a slower logger's
         return kept[-1] - rows.stamps[row] <= (len(kept) - at + inside - row) * silence_limit_s(usual_s)
 
@@ -211,17 +212,19 @@ class _Rows:
         ram: Sequence[float] | None,
         last: tuple[float, float, bool],
     ) -> None:
+        count = len(stamps)
         self.stamps = array("d", stamps)
-        self.marks = array("d", marks[: len(stamps)] if marks else bytes(8 * len(stamps)))
-        self.fresh = fresh or bytes(len(stamps))
-        self.ram = array("d", ram[: len(stamps)] if ram else [nan] * len(stamps))
+        self.marks = _as("d", marks[:count] if marks else array("d", [0]) * count)
+        self.fresh = fresh or bytes(count)
+        self.ram = _as("f", ram[:count] if ram else array("f", [nan]) * count)
         self._last = last
-        self.backs: list[int] = []
         values = [last[0], *self.stamps]
-        if isnan(sum(values)) or values != sorted(values):
-            for row in compress(range(len(stamps)), map(isnan, stamps)):
-                self.stamps[row] = self.before(row)[0]  # a row without a stamp goes with the one before it
-            self.backs += compress(range(len(stamps)), map(lt, self.stamps, chain(last[:1], self.stamps)))
+        for start, stop in unstamped_runs(values):  # a row without a stamp goes with the one before it
+            values[start:stop] = [values[start - 1]] * (stop - start)
+            self.stamps[start - 1 : stop - 1] = array("d", [values[start]]) * (stop - start)
+        self.backs = (
+            [] if values == sorted(values) else [*compress(range(count), map(lt, values[1:], values))]
+        )
         self.back_set = set(self.backs)
         self.turns = [row for row in self.backs if not self.restarts(row)]
 
@@ -237,6 +240,10 @@ class _Rows:
 
     def end_of_pass(self, row: int) -> int:
         return min(row + _NEAR_ROWS, self.next_back(row))
+
+
+def _as(typecode: str, values: Sequence[float]) -> array[float]:
+    return values if isinstance(values, array) and values.typecode == typecode else packed(typecode, values)
 
 
 def _is_unset(stamp: float) -> bool:

@@ -2,18 +2,25 @@
 
 import time
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import compress
 from math import inf, isfinite, isnan, nan
 from operator import ne
+from typing import Any
 
 from jettop.model import facts as fact
 from jettop.model.facts import Facts
-from jettop.model.timeline import Timeline
+from jettop.model.timeline import Timeline, packed
 from jettop.sources.source import check_columns
 from jettop.sources.tegrastats.agreement import StampChooser
-from jettop.sources.tegrastats.clock import DEFAULT_PERIOD_S, RestartFinder, RowClock, RowTimes
+from jettop.sources.tegrastats.clock import (
+    DEFAULT_PERIOD_S,
+    RestartFinder,
+    RowClock,
+    RowTimes,
+    unstamped_runs,
+)
 from jettop.sources.tegrastats.dates import date_of
 from jettop.sources.tegrastats.grammar import (
     Dialect,
@@ -137,18 +144,17 @@ class TegrastatsReader:
             could_be_real = self._waiting.dialects[0].has_own_stamp and stamps[0].is_integer()
             if count > _MOST_ROWS_A_SECOND or not could_be_real:
                 return [nan] * count
-        if isnan(sum(stamps)) and not all(unstamped := list(map(isnan, stamps))):
-            for row in compress(range(1, count - 1), unstamped[1:]):
-                if not unstamped[row + 1]:  # one damaged stamp is no break
-                    stamps[row] = stamps[row - 1]
+        for start, stop in unstamped_runs(stamps):
+            if stop - start == 1 and start > 0 and stop < count:  # one damaged stamp is no break
+                stamps[start] = stamps[start - 1]
         return stamps
 
     def _release(self, times: RowTimes, *, live: bool = False) -> Timeline:
         count, waiting = len(times.time_s), self._waiting
         self._waiting, block = waiting.split(count), waiting.readings
-        block.time_s, block.timestamp = array("d", times.time_s), array("d", times.timestamp)
+        block.time_s, block.timestamp = packed("d", times.time_s), packed("d", times.timestamp)
         if any(times.timestamp[row] < EARLIEST_DATED for row in times.stretches):
-            block.timestamp = array("d", [nan if at < EARLIEST_DATED else at for at in times.timestamp])
+            block.timestamp = packed("d", [nan if at < EARLIEST_DATED else at for at in times.timestamp])
         restarts = self._restarts.find(waiting.average_mw, waiting.at_average)
         for row in sorted({*times.breaks, *restarts}):
             block.breaks[row] = "new_run" if row in restarts else times.breaks[row]
@@ -213,10 +219,12 @@ def _facts(
     return facts
 
 
-def _changes(values: Sequence[object]) -> Iterable[int]:
-    if values[1:] == values[:-1]:
+def _changes(values: Any) -> Iterable[int]:
+    later, earlier = values[1:], values[:-1]
+    # Arrays of floats compare slowly, and their bytes at once.
+    if later.tobytes() == earlier.tobytes() if isinstance(values, array) else later == earlier:
         return ()
-    return compress(range(1, len(values)), map(ne, values[1:], values))
+    return compress(range(1, len(values)), map(ne, later, earlier))
 
 
 def _end_of_window(stamps: list[float]) -> int:
