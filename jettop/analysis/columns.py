@@ -35,6 +35,7 @@ def steps_s(timeline: Timeline) -> NDArray[np.floating]:
     import numpy
 
     times = view(timeline.time_s)
-    steps = numpy.diff(times, prepend=times[:1])
+    steps = numpy.zeros(len(times))
+    numpy.subtract(times[1:], times[:-1], out=steps[1:])
     steps[list(timeline.breaks)] = 0
     return steps

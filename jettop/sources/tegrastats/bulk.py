@@ -47,7 +47,7 @@ class _Lines(NamedTuple):
         """A column for each line, from a list for each kind. A lone kind's is left to broadcast."""
         if len(by_kind[0]) * len(self.kinds) > _MOST_CELLS:
             raise _TooVariedError
-        table = np.array(by_kind, dtype).T
+        table: NDArray[Any] = np.array(by_kind, dtype).T
         return table if len(by_kind) == 1 else table.take(self.kinds, axis=1)
 
 

@@ -113,6 +113,11 @@ class Overlaps:
             del self._stamps[:_MOST_ROWS], self._marks[:_MOST_ROWS], self._ram[:_MOST_ROWS]
         return None if order is None or order == list(range(held + count)) else order
 
+    def forget(self) -> None:
+        """Frees the rows that later ones would be compared with."""
+        self._stamps, self._marks, self._ram = array("d"), array("d"), array("f")
+        self._repeats_until = -inf
+
     def _meet_ahead(self, rows: _Rows, start: int, stop: int) -> int:
         """The row to stop at for now. A logger that began earlier is judged where the other one began."""
         if not (ahead := self._ahead):
@@ -153,8 +158,7 @@ class Overlaps:
             self._ahead = _Pass(self._stamps, self._ram) if began_earlier else None
             if overlaps and not began_earlier:
                 self.notes[fact.time_note("set_back")] = _COUNTED
-            self._stamps, self._marks, self._ram = array("d"), array("d"), array("f")
-            self._repeats_until = -inf
+            self.forget()
             if len(self._starts) < _MOST_STARTS:
                 self._starts.add(start)
         if self._repeats_until > -inf or not rows.restarts(row):

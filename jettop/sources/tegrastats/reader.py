@@ -84,10 +84,12 @@ class TegrastatsReader:
         return block
 
     def flush(self, waited_s: float | None = None) -> Timeline:
-        """The rows held back. If they came live, `waited_s` is the time since those before."""
+        """The rows held back. If they came live, `waited_s` is the time since those before; else the log ends."""
         count = len(self._parsed)
         if waited_s is None or len(self._waiting) or not self._came_live(count, waited_s):
             self._choose_stamps(count, count)
+            if waited_s is None:
+                self._overlaps.forget()
             block, count = self._settle_windows(), len(self._waiting)
             return _joined(block, self._release(self._clock.settle(self._stamps(count), count)))
         self._choose_stamps(count, count, arrival_s=waited_s / count)

@@ -63,8 +63,9 @@ class NumberScan:
     def spellings(self, numbers: Indices) -> NDArray[np.int64]:
         """The characters of each number in one integer. Those of over eight are all alike."""
         lengths = np.minimum(self._stops[numbers] - self._starts[numbers], _WORD)
-        # The top bits of a character are free. The length there tells 01 from 1.
-        return self._words.take(numbers).view(np.int64) | (lengths - 1) << 5
+        words = self._words.take(numbers).view(np.int64)
+        words |= (lengths - 1) << 5  # the top bits of a character are free, and this tells 01 from 1
+        return words
 
     def values(self, numbers: Indices) -> NDArray[np.float64]:
         """`numbers` has a row for each slot of a shape, so most rows hold no dot at all."""
