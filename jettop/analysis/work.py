@@ -60,9 +60,10 @@ class WorkTable:
         return self._kept(np.array([bool(wanted(each)) for each in self.workloads], bool)[self.which])
 
     def begun(self) -> WorkTable:
-        """Without the workloads that never finished anything."""
-        counts = np.bincount(self.which, (self.amounts > 0).any(0))
-        return self._kept(counts[self.which] > 0)
+        """Without the workloads that never finished anything, unless they say what a namesake has missed."""
+        begun = set(self._kept((self.amounts > 0).any(0)).present)
+        names = {each.name for each in begun}
+        return self.only(lambda each: each in begun or (each.missed and each.name in names))
 
     def between(self, first_s: float, last_s: float) -> WorkTable:
         """A record that is cut keeps its share of the work. One that is not timed stays whole."""
@@ -140,9 +141,8 @@ def evaluate(work: WorkTable, timeline: Timeline, precision: str) -> WorkloadRes
 def uncounted_in(work: WorkTable, beside_ops: bool) -> tuple[str, ...]:
     """What the operations leave out. Beside a count, that includes each workload which gave only items."""
     places = np.unique(work.which[np.isnan(work.ops) & (work.items > 0)]) if beside_ops else ()
-    only_items = (work.workloads[place] for place in places)
-    named = (what for each in work.present for what in each.uncounted)
-    return tuple(dict.fromkeys((*named, *(each.name for each in only_items if not each.uncounted))))
+    only_items = {work.workloads[place] for place in places}
+    return tuple(dict.fromkeys(what for each in work.present for what in each.not_in_ops(each in only_items)))
 
 
 def fill_rates(timeline: Timeline, first_row: int, overrides: Overrides) -> int:
