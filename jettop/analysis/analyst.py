@@ -180,8 +180,7 @@ class Analyst:
     def _run_start(self, row: int) -> int:
         """No window reaches back across a break, or into another span."""
         timeline = self.timeline
-        reach = range(timeline.row_at(timeline.time_s[row] - REACH_S), row + 1)
-        breaks = (at for at in min(reach, timeline.breaks, key=len) if at <= row and at in timeline.breaks)
+        breaks = timeline.break_rows(timeline.row_at(timeline.time_s[row] - REACH_S), row + 1)
         return max(0, self._span_at(row).start - timeline.dropped, *breaks)
 
     def _learn(self, readings: Mapping[str, float]) -> bool:

@@ -18,8 +18,7 @@ def reboot_at(timeline: Timeline, row: int) -> Reboot | None:
 
 
 def break_rows(timeline: Timeline, start: int) -> list[int]:
-    fewer = min(range(start, len(timeline)), timeline.breaks, key=len)
-    return sorted(row for row in fewer if row >= max(start, 1) and row in timeline.breaks)
+    return timeline.break_rows(max(start, 1), len(timeline))
 
 
 def describe_breaks(timeline: Timeline, start: int) -> Iterator[tuple[int, str, str]]:

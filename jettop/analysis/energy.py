@@ -35,7 +35,9 @@ class EnergyMeter:
         """Count in every step of a timeline with NumPy, or that share of each."""
         import numpy as np
 
-        seconds = (steps_s(timeline) * shares)[1:]
+        steps = steps_s(timeline)
+        steps *= shares
+        seconds = steps[1:]
         for name in filter(is_power, timeline.columns.keys() & (names or timeline.columns)):
             watts = view(timeline.columns[name])
             joules = _step_j(watts[:-1], watts[1:], seconds)

@@ -119,6 +119,11 @@ class Timeline:
         stops = [*(row for row, _ in changes[1:]), len(self)]
         return ((start, stop, facts) for (start, facts), stop in zip(changes, stops, strict=False))
 
+    def break_rows(self, start: int, stop: int) -> list[int]:
+        """Those of the rows that follow a break, in order."""
+        fewer = min(range(start, stop), self.breaks, key=len)
+        return sorted([row for row in fewer if start <= row < stop and row in self.breaks])
+
     def slice(self, start: int, stop: int, only: Collection[str] = ()) -> Timeline:
         """A copy of some rows, with their times unchanged: of every column, or `only` of some."""
         part = Timeline()
@@ -131,8 +136,9 @@ class Timeline:
         return part
 
     def _marks(self, start: int, stop: int) -> tuple[list[tuple[int, Facts]], dict[int, Break], WorkLog]:
-        changes = [(row - start, facts) for row, facts in self.fact_changes if start < row < stop]
-        breaks = {row - start: kind for row, kind in self.breaks.items() if start < row < stop}
+        first, last = (bisect_right(self.fact_changes, row, key=itemgetter(0)) for row in (start, stop - 1))
+        changes = [(row - start, facts) for row, facts in self.fact_changes[first:last]]
+        breaks = {row - start: self.breaks[row] for row in self.break_rows(start + 1, stop)}
         work = WorkLog()
         work.extend(self.work, -start, start, stop)
         return [(0, self.facts_at(start)), *changes], breaks, work

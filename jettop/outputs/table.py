@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jettop.analysis.analyst import Analyst
-from jettop.analysis.columns import view
+from jettop.analysis.columns import slabs, view
 from jettop.analysis.setup import shown_work
 from jettop.model import facts as fact
 from jettop.model.errors import MisuseError
@@ -92,19 +92,29 @@ def _column(timeline: Timeline, name: str) -> NDArray[np.floating]:
 
 def as_arrays(analyst: Analyst) -> dict[str, NDArray[Any]]:
     timeline = analyst.timeline
-    stamps = _timestamps(timeline, 0, len(timeline), _time_unit(timeline))
-    arrays: dict[str, NDArray[Any]] = {
-        "time_s": view(timeline.time_s).round(TIME_DECIMALS),
-        "timestamp": np.array([stamp.decode() or None for stamp in stamps.tolist()], object),
-    }
+    unit, stamps = _time_unit(timeline), np.empty(len(timeline), object)
+    for start, stop in slabs(0, len(timeline)):
+        stamps[start:stop] = [
+            text.decode() or None for text in _timestamps(timeline, start, stop, unit).tolist()
+        ]
+    arrays = {"time_s": view(timeline.time_s).round(TIME_DECIMALS), "timestamp": stamps}
     for name in pick(analyst):
         if name in _LABELS:
             texts, places = _label_column(analyst, name)
             arrays[name] = np.array([text or None for text in texts], object)[places]
-            continue
-        distinct = np.unique(column := _column(timeline, name))
-        arrays[name] = np.array(list(map(round_float32, distinct.tolist())))[_places(distinct, column)]
+        else:
+            arrays[name] = _as_decimals(_column(timeline, name))
     return arrays
+
+
+def _as_decimals(column: NDArray[np.floating]) -> NDArray[np.floating]:
+    """The numbers that an export spells out. Where the column holds them exactly, it is shared, read-only."""
+    distinct = np.unique(column)
+    decimals = np.fromiter(map(round_float32, distinct), float, len(distinct))
+    if not np.array_equal(decimals, distinct, equal_nan=True):
+        return decimals[_places(distinct, column)]
+    column.flags.writeable = False
+    return column
 
 
 def as_csv(analyst: Analyst, names: Sequence[str]) -> Iterator[tuple[bytes, float]]:

@@ -12,7 +12,6 @@ from jettop.model.errors import MisuseError
 from jettop.model.sample import Sample
 from jettop.model.timeline import Timeline
 from jettop.runtime.logs import OnProgress, load, summarise_log, with_items
-from jettop.runtime.marks_file import marks_table
 from jettop.runtime.run_files import RunFiles
 from jettop.sources.opening import SourceOptions, open_log
 from jettop.specs.overrides import Overrides
@@ -52,7 +51,11 @@ def summarise_run(files: RunFiles, given: Given, on_progress: OnProgress, *, kee
         return Summarised(files.name, files.stored)
     if given.workload and files.benchmark:
         raise MisuseError(f"{files.benchmark} and --workload both give the work of one run; use one")
-    benchmark, marks = None, marks_table(given.marks, given.source.mark_lines)
+    benchmark = marks = None
+    if given.marks is not None:
+        from jettop.runtime.marks_file import marks_table
+
+        marks = marks_table(given.marks, given.source.mark_lines)
     if output := given.workload or files.benchmark:
         from jettop.workloads.benchmarks.output import read_benchmark
 

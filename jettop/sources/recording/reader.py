@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import struct
 from array import array
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -17,7 +16,7 @@ from jettop.model.boots import Edge, downtime_s
 from jettop.model.errors import JettopError
 from jettop.model.facts import Facts
 from jettop.model.sample import Break
-from jettop.model.timeline import Timeline
+from jettop.model.timeline import Timeline, packed
 from jettop.model.work import FIGURES, Workload
 from jettop.sources.recording import writer_id
 from jettop.sources.recording.format import (
@@ -79,7 +78,7 @@ class RowGroup:
         times = numbers[::width]
         if len(numbers) != count * width or not (0 <= min(times) <= max(times) <= LONGEST_S):
             raise ValueError("the rows do not fit their statement")
-        cells = array("f", struct.pack(f"={len(numbers)}f", *numbers))
+        cells = packed("f", numbers)
         part = Timeline()
         part.time_s = array("d", times if times == sorted(times) else accumulate(times, max))
         for (start, epoch), (stop, _) in pairwise([*self.epochs.items(), (count, nan)]):
