@@ -16,12 +16,16 @@ from jettop.model.work import WorkLog
 
 # Columns are 32-bit floats, which halves their memory and holds more digits than any sensor gives.
 SIGNIFICANT_DIGITS = 7
-_MISSING = array("f", [nan])
 
 
 def round_float32(value: float) -> float:
     """The decimal that a stored reading stands for: 52.562, not 52.56200027."""
     return float(f"{value:.{SIGNIFICANT_DIGITS}g}")
+
+
+def blank(rows: int) -> array[float]:
+    """A column without readings."""
+    return array("f", [nan]) * rows
 
 
 def packed(typecode: str, values: Sequence[float]) -> array[float]:
@@ -70,9 +74,9 @@ class Timeline:
         """Add rows whose times carry on from ours."""
         start = len(self)
         self._add_columns(later.columns)
-        blank = _MISSING * len(later)
+        missing = blank(len(later))
         for name, column in self.columns.items():
-            column.extend(later.columns.get(name, blank))
+            column.extend(later.columns.get(name, missing))
         for row, facts in later.fact_changes:
             self._note_facts(start + row, facts)
         self.breaks.update({start + row: kind for row, kind in later.breaks.items()})
@@ -148,7 +152,7 @@ class Timeline:
 
     def _add_columns(self, names: Iterable[str]) -> None:
         for name in filterfalse(self.columns.__contains__, names):
-            self.columns[name] = _MISSING * len(self)
+            self.columns[name] = blank(len(self))
 
     def _note_facts(self, row: int, facts: Facts) -> None:
         latest = self.fact_changes[-1][1] if self.fact_changes else None

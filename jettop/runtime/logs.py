@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from copy import copy
@@ -19,7 +20,7 @@ from jettop.analysis.time_range import Moment, doubts, parse_moment, rows_betwee
 from jettop.model.errors import JettopError, MisuseError, out_of_memory
 from jettop.model.metrics import describe
 from jettop.model.sample import Sample
-from jettop.model.timeline import Timeline
+from jettop.model.timeline import Timeline, blank
 from jettop.model.units import parse_count, parse_watts
 from jettop.outputs.wording import CUT_SHORT
 from jettop.sources.logs import LogSource
@@ -123,17 +124,35 @@ def load(
 def _load(
     source: LogSource, overrides: Overrides, benchmark: Benchmark | None, on_progress: OnProgress | None
 ) -> Log:
-    timeline = Timeline()
-    for block in source:
-        timeline.extend(block)
-        if on_progress:
-            on_progress(source.progress)
+    timeline = _gather(source, on_progress)
     if benchmark:
         from jettop.workloads.alignment import attach
 
         with _naming(source.name):
             attach(timeline, benchmark, overrides.precision)
     return Log(source.name, Analyst.of(timeline, overrides), source.ends_early, tuple(source.notes))
+
+
+def _gather(source: LogSource, on_progress: OnProgress | None) -> Timeline:
+    """Joins the blocks. Columns grow in a few large steps: many small ones would waste a third of the heap."""
+    timeline, columns, room = Timeline(), dict[str, "array[float]"](), 0
+    for block in source:
+        start, parts, block.columns = len(timeline), block.columns, {}
+        timeline.extend(block)
+        if len(timeline) > room:
+            room = int(len(timeline) / max(0.5, source.progress or 1.0))
+            for column in columns.values():
+                column.extend(blank(room - len(column)))
+        for name, part in parts.items():
+            if name not in columns:
+                columns[name] = blank(room)
+            columns[name][start : len(timeline)] = part
+        if on_progress:
+            on_progress(source.progress)
+    for column in columns.values():
+        del column[len(timeline) :]
+    timeline.columns = columns
+    return timeline
 
 
 @contextmanager
