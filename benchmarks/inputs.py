@@ -1,14 +1,22 @@
 """Large logs, made once and kept."""
 
+import random
+import re
 import subprocess
 import sys
+from datetime import datetime, timedelta
 from itertools import cycle, islice
 
 import click
 
 import jettop
 from benchmarks.bench import CACHE
+from jettop.api.demo import simulate
 from jettop.api.recording import Recorder
+
+_STAMP, _STAMP_FORMAT = re.compile(rb"\d\d-\d\d-\d{4} \d\d:\d\d:\d\d"), "%m-%d-%Y %H:%M:%S"
+_PAUSE = timedelta(minutes=1)
+_ENGINES = (b"NVENC", b"NVDEC", b"NVJPG", b"VIC", b"OFA", b"NVDLA0")
 
 
 def generated(rig, lines):
@@ -19,13 +27,56 @@ def generated(rig, lines):
     return _kept(f"generated-{lines}.log", write)
 
 
-def repeated(rig, name, lines):
-    def write(path):
-        real = (rig.logs / name).read_bytes().splitlines()
-        with path.open("wb") as log:
-            log.writelines(line + b"\n" for line in islice(cycle(real), lines))
+def repeated(rig, name, lines, pause_every=None):
+    """A real log, over and over. Each pass is stamped after the last, or it would be left out as a copy."""
 
-    return _kept(f"repeated-{lines}-{name}", write)
+    def passes():
+        real = (rig.logs / name).read_bytes().splitlines()
+        stamps = [
+            found and datetime.strptime(found[0].decode(), _STAMP_FORMAT) for found in map(_STAMP.match, real)
+        ]
+        if not all(stamps):
+            yield from cycle(real)
+        length = stamps[-1] - stamps[0] + timedelta(seconds=1)
+        for row, (line, stamp) in enumerate(cycle(zip(real, stamps, strict=True))):
+            stamp += length * (row // len(real)) + _PAUSE * (row // pause_every if pause_every else 0)
+            yield _STAMP.sub(stamp.strftime(_STAMP_FORMAT).encode(), line, count=1)
+
+    return _kept_lines(f"rising-{lines}-{pause_every or 0}-{name}", lambda: islice(passes(), lines))
+
+
+def copied(rig, name, lines):
+    """A real log, over and over with the same stamps."""
+    real = (rig.logs / name).read_bytes().splitlines()
+    return _kept_lines(f"repeated-{lines}-{name}", lambda: islice(cycle(real), lines))
+
+
+def switching(rig, lines):
+    """The generated log, in which one of six engines switches on or off in every third line."""
+
+    def switched():
+        chance, on = random.Random(0), set()
+        with generated(rig, lines).open("rb") as log:
+            for row, line in enumerate(log):
+                if row % 3 == 0:
+                    on ^= {chance.choice(_ENGINES)}
+                for engine in _ENGINES:
+                    state = b"40%@729" if engine in on else b"off"
+                    line = re.sub(rb" %b \S+" % engine, b" %b %b" % (engine, state), line)
+                yield line.rstrip()
+
+    return _kept_lines(f"switching-{lines}.log", switched)
+
+
+def simulated(samples):
+    """A recording of the demo's board, with its workload."""
+
+    def write(path):
+        with Recorder(path) as recorder:
+            for sample in islice(simulate("vision"), samples):
+                recorder.write(sample)
+
+    return _kept(f"simulated-{samples}.jettop", write)
 
 
 def recorded(rig, lines):
@@ -53,6 +104,14 @@ def phased(rig, lines, count):
             marked.writelines(b"== request\n" * (not row % step) + line for row, line in enumerate(plain))
 
     return _kept(f"marks-{lines}-{count}.csv", write_marks), _kept(f"marked-{lines}-{count}.log", write_log)
+
+
+def _kept_lines(name, lines):
+    def write(path):
+        with path.open("wb") as log:
+            log.writelines(line + b"\n" for line in lines())
+
+    return _kept(name, write)
 
 
 def _kept(name, write):

@@ -6,6 +6,7 @@ import select
 import time
 
 import click
+import psutil
 import pyte
 
 from tests.ui.terminal import Terminal
@@ -41,6 +42,9 @@ class TimedTerminal(Terminal):
     def peak_mib(self):
         with open(f"/proc/{self.process.pid}/status") as status:
             return int(re.search(r"VmHWM:\s*(\d+)", status.read())[1]) / 1024
+
+    def cpu_s(self):
+        return sum(psutil.Process(self.process.pid).cpu_times()[:2])
 
     def _take_frame(self, wait_s):
         frame = b""

@@ -10,51 +10,62 @@ from benchmarks.tables import compared, comparison, figure, table
 NEEDS_BOARD = False
 _LINES = 400_000
 _PHASES = 10_000
-_REAL_LOGS = ("agxorin-unknown-9.log", "orinnano-36.4-1.log")
 _FIGURES = {"wall_s": ("wall time", "s"), "cpu_s": ("CPU", "s"), "peak_mib": ("peak memory", "MiB")}
-_GOALS = {"wall_s": 1 / 2, "peak_mib": 1 / 4}
+_USUAL_GOALS = {"wall_s": 1 / 3.5, "peak_mib": 1 / 8}
+_AWKWARD_GOALS = {"wall_s": 1 / 2}
+_COLUMNS_GOALS = {"peak_mib": 1.5}
 _PARSE = f"import jetsontools, sys; assert len(jetsontools.parse_tegrastats(sys.argv[1])) == {_LINES}"
-_READ = f"import jettop, sys; assert len(jettop.read(sys.argv[1]).timeline) == {_LINES}"
+_COLUMNS = f"import jettop, sys; assert len(jettop.read(sys.argv[1]).columns['time_s']) == {_LINES}"
 
 
 def run(bench):
-    yield _against_peer(bench)
+    rig = bench.rig
+    usual = {
+        "Generated, AGX Orin": inputs.generated(rig, _LINES),
+        "AGX Orin without root": inputs.repeated(rig, "agxorin-unknown-9.log", _LINES),
+        "Orin Nano at 10 Hz": inputs.repeated(rig, "orinnano-36.4-1.log", _LINES),
+    }
+    awkward = {
+        "TX1, with short lines": inputs.repeated(rig, "tx1-unknown-2.log", _LINES),
+        "A gap every 5 lines": inputs.repeated(rig, "orinnano-36.4-1.log", _LINES, pause_every=5),
+        "A step back every 2 lines": inputs.copied(rig, "xaviernx-unknown-3.log", _LINES),
+        "An engine switches every 3 lines": inputs.switching(rig, _LINES),
+    }
+    yield _against_peer(bench, "usual", usual, _USUAL_GOALS)
+    yield _against_peer(bench, "awkward", awkward, _AWKWARD_GOALS)
+    yield _columns(bench, {**usual, "Generated, as a recording": inputs.recorded(rig, _LINES)})
     yield _scaling(bench)
     yield _phases(bench)
     yield _million(bench)
 
 
-def _against_peer(bench):
-    rig = bench.rig
-    generated = inputs.generated(rig, _LINES)
-    summary = partial(rig.time, *JETTOP, "summary")
-
-    def contest(log, contestants):
-        peer = partial(rig.time, peers.environment() / "bin/python", "-c", _PARSE, log)
-        results = bench.in_turn({"jetsontools": peer, **contestants})
-        for name in contestants:
-            for key, (label, unit) in _FIGURES.items():
-                share = _GOALS.get(key) if name.startswith("`summary` of") else None
-                ours, theirs = results[name][key], results["jetsontools"][key]
-                yield compared(f"{name}: {label}", unit, ours, theirs, share=share)
-
-    contests = {
-        generated: {
-            "`summary` of the generated log": partial(summary, generated),
-            "`jettop.read` of it": partial(rig.time, sys.executable, "-c", _READ, generated),
-            "Its samples as a recording, `summary`": partial(summary, inputs.recorded(rig, _LINES)),
-        }
-    }
-    for name in _REAL_LOGS:
-        log = inputs.repeated(rig, name, _LINES)
-        contests[log] = {f"`summary` of {name}": partial(summary, log)}
+def _against_peer(bench, kind, logs, goals):
+    peer = peers.environment() / "bin/python", "-c", _PARSE
     return comparison(
-        f"Reading {_LINES:,} lines",
+        f"`summary` of {_LINES:,} {kind} lines",
         "Whole processes, with a warm file cache. Real logs are repeated to that length. "
-        "`jetsontools.parse_tegrastats` reads the tegrastats text, and only splits it into strings.",
+        "`jetsontools.parse_tegrastats` only splits the text into strings.",
         "jetsontools",
-        [row for log, contestants in contests.items() for row in contest(log, contestants)],
+        list(_contests(bench, logs, (*JETTOP, "summary"), peer, goals)),
     )
+
+
+def _columns(bench, logs):
+    return comparison(
+        "`jettop.read(...).columns`",
+        f"Of {_LINES:,} samples, against `summary` of the same file.",
+        "`summary`",
+        list(_contests(bench, logs, (sys.executable, "-c", _COLUMNS), (*JETTOP, "summary"), _COLUMNS_GOALS)),
+    )
+
+
+def _contests(bench, logs, command, rival, goals):
+    for name, log in logs.items():
+        ours, theirs = bench.in_turn(
+            {name: partial(bench.rig.time, *command, log), "its rival": partial(bench.rig.time, *rival, log)}
+        ).values()
+        for key, (label, unit) in _FIGURES.items():
+            yield compared(f"{name}: {label}", unit, ours[key], theirs[key], share=goals.get(key))
 
 
 def _scaling(bench):

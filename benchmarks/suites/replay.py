@@ -1,10 +1,11 @@
-"""Loading a day and a million lines, and the wait after each key"""
+"""Loading long logs and recordings, and the wait after each key"""
 
 import re
 import shlex
 from functools import partial
 
 from benchmarks import inputs
+from benchmarks.bench import JETTOP
 from benchmarks.screen import TimedTerminal
 from benchmarks.suites.dashboard import HAS_DATA
 from benchmarks.tables import compared, comparison
@@ -13,14 +14,47 @@ from jettop.ui.playback import SPANS_S
 
 NEEDS_BOARD = False
 _SMALL = 1000
-_LARGE = {"a day": 86_400, "a million lines": 1_000_000}
+_DAY, _RECORDED = 86_400, 400_000
+_LARGE = {"a day": _DAY, "a million lines": 1_000_000}
 _FIRST_SPAN_S = 100  # what charts cover before any zoom
 _RIGHT, _LEFT, _END = "\x1b[C", "\x1b[D", "\x1b[F"
 _UNNOTICED_MS = 100
+_OF_SUMMARY = 2
 _FIRST_FRAME_SHARE = 1.1  # as quick, within the noise of a launch
 
 
 def run(bench):
+    yield from _logs(bench)
+    yield _recordings(bench)
+
+
+def _recordings(bench):
+    recordings = {
+        "A day of the demo, with its workload": inputs.simulated(_DAY),
+        f"{_RECORDED:,} generated samples": inputs.recorded(bench.rig, _RECORDED),
+    }
+    rows = []
+    for name, path in recordings.items():
+        replay, summary = bench.in_turn(
+            {"replay": partial(_load, path), "summary": partial(bench.rig.time, *JETTOP, "summary", path)}
+        ).values()
+        rows.append(compared(name, "s", replay["cpu_s"], summary["cpu_s"], share=_OF_SUMMARY))
+    return comparison(
+        "Loading a recording",
+        "CPU of `replay` at 120×40, from launch until it has loaded.",
+        "`summary`",
+        rows,
+    )
+
+
+def _load(recording):
+    with TimedTerminal(f"jettop replay {shlex.quote(str(recording))}") as terminal:
+        terminal.seconds_until(lambda text: "Loading" in text)
+        terminal.seconds_until(lambda text: "Loading" not in text)
+        return {"cpu_s": terminal.cpu_s()}
+
+
+def _logs(bench):
     results = bench.in_turn(
         {
             name: partial(_replay, inputs.generated(bench.rig, lines), lines)

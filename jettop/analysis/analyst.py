@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import replace
@@ -21,7 +20,7 @@ from jettop.model.arithmetic import Values
 from jettop.model.facts import Facts
 from jettop.model.metrics import ITEMS_PER_S, RATES, describe
 from jettop.model.sample import Sample
-from jettop.model.timeline import Timeline
+from jettop.model.timeline import Timeline, blank
 from jettop.model.work import total
 from jettop.specs.overrides import Overrides
 
@@ -31,7 +30,6 @@ _Derive = Callable[[Mapping[str, Values], Setup], dict[str, Values]]
 _BY_PRECISION = (*RUNGS, "workload.ops_per_j")
 # Facts that change no figure.
 _NO_BEARING = ("workload.", "server.", "missing.", "time.", "boot.", "memory.", "process.", fact.BOOTED)
-_MISSING = array("f", [nan])
 
 
 class _Span(NamedTuple):
@@ -234,7 +232,7 @@ class Analyst:
         self._settle(first)
         for name, column in timeline.columns.items():
             if name in _BY_PRECISION or (derive is derived.derive and _is_formula(name)):
-                column[first:] = _MISSING * (len(timeline) - first)
+                column[first:] = blank(len(timeline) - first)
         if bulk:
             for start, stop, setup, rows in self._slabs(first):
                 _fill_columns(timeline, start, stop, setup, derive, rows)

@@ -8,6 +8,7 @@ from jettop.analysis import post_mortem
 from jettop.analysis.breaks import break_rows, reboot_at
 from jettop.analysis.columns import view
 from jettop.model.arithmetic import known
+from jettop.model.boots import tells_of_boot
 from jettop.model.metrics import OOM_KILLS
 from jettop.model.timeline import Timeline
 
@@ -29,7 +30,9 @@ class DeathFinder:
         endings = {row for row in timeline.endings if row + dropped > self._ending}
         self._ending = max((row + dropped for row in endings), default=self._ending)
         # A count can also be the same across a break, and yet be of a new boot.
-        for row in sorted({*endings, *break_rows(timeline, start), *_kill_rows(timeline, start, bulk)}):
+        may_tell = kills or any(tells_of_boot(facts) for *_, facts in timeline.fact_spans(start))
+        breaks = break_rows(timeline, start) if may_tell else []
+        for row in sorted({*endings, *breaks, *_kill_rows(timeline, start, bulk)}):
             since = max(0, self._boot - dropped)
             if how := reboot_at(timeline, row):
                 yield row - 1, "reboot", partial(post_mortem.reboot, timeline, row, since, how)

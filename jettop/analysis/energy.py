@@ -33,16 +33,11 @@ class EnergyMeter:
 
     def add_rows(self, timeline: Timeline, shares: Values = 1.0, names: tuple[str, ...] = ()) -> EnergyMeter:
         """Count in every step of a timeline with NumPy, or that share of each."""
-        import numpy as np
-
         steps = steps_s(timeline)
         steps *= shares
         seconds = steps[1:]
         for name in filter(is_power, timeline.columns.keys() & (names or timeline.columns)):
-            watts = view(timeline.columns[name])
-            joules = _step_j(watts[:-1], watts[1:], seconds)
-            counted = np.isfinite(joules)
-            self._count(name, float(joules.sum(where=counted)), float(seconds.sum(where=counted)))
+            self._count(name, *_totals(view(timeline.columns[name]), seconds))
         self._watts = {name: column[-1] for name, column in timeline.columns.items() if is_power(name)}
         self._time_s = timeline.time_s[-1]
         return self
@@ -60,6 +55,15 @@ def is_power(name: str) -> bool:
 
 def above_idle_j(idle_w: float, mean_w: Values, seconds: Values) -> Values:
     return (mean_w - idle_w) * seconds
+
+
+def _totals(watts: Values, seconds: Values) -> tuple[float, float]:
+    """The joules and the seconds of the steps that have a reading at both ends."""
+    import numpy as np
+
+    joules = _step_j(watts[:-1], watts[1:], seconds)
+    counted = np.isfinite(joules)
+    return float(joules.sum(where=counted)), float(seconds.sum(where=counted))
 
 
 def _step_j(watts_before: Values, watts_after: Values, step_s: Values) -> Values:

@@ -46,14 +46,17 @@ def stamped_s(before: Edge, after: Edge) -> float:
     return after.timestamp - before.timestamp if _CLOCK_IS_SET < before.timestamp <= after.timestamp else nan
 
 
+def tells_of_boot(facts: Facts) -> bool:
+    """Without that, as in any tegrastats log, no reboot can be seen."""
+    return fact.BOOT_ID in facts or fact.BOOTED in facts
+
+
 def reboot_between(before: Edge, after: Edge, passed_s: float = 0.0) -> Reboot | None:
     """`passed_s` is how much time is known to have passed, by a clock that nobody sets."""
     if before.facts.get(fact.HOSTNAME) != after.facts.get(fact.HOSTNAME):
         return None
     if fact.BOOT_ID in before.facts and fact.BOOT_ID in after.facts:
         return "certain" if before.facts[fact.BOOT_ID] != after.facts[fact.BOOT_ID] else None
-    if fact.BOOTED not in after.facts:  # as in any tegrastats log
-        return None
     if not passed_s and before.booted > _CLOCK_IS_SET and abs(after.booted - before.booted) <= _SLACK_S:
         return None  # also where two recordings overlap, or are out of order
     if after.uptime_s < before.uptime_s + passed_s - _SLACK_S:

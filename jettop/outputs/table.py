@@ -110,9 +110,9 @@ def as_arrays(analyst: Analyst) -> dict[str, NDArray[Any]]:
 def _as_decimals(column: NDArray[np.floating]) -> NDArray[np.floating]:
     """The numbers that an export spells out. Where the column holds them exactly, it is shared, read-only."""
     distinct = np.unique(column)
-    decimals = np.fromiter(map(round_float32, distinct), float, len(distinct))
+    decimals: NDArray[np.floating] = np.fromiter(map(round_float32, distinct), float, len(distinct))
     if not np.array_equal(decimals, distinct, equal_nan=True):
-        return decimals[_places(distinct, column)]
+        return decimals.take(_places(distinct, column))
     column.flags.writeable = False
     return column
 

@@ -134,7 +134,7 @@ def _load(
 
 
 def _gather(source: LogSource, on_progress: OnProgress | None) -> Timeline:
-    """Joins the blocks. Columns grow in a few large steps: many small ones would waste a third of the heap."""
+    """Joins the blocks. Columns grow in a few large steps, as many small ones leave holes in the heap."""
     timeline, columns, room = Timeline(), dict[str, "array[float]"](), 0
     for block in source:
         start, parts, block.columns = len(timeline), block.columns, {}

@@ -7,6 +7,7 @@ import pty
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -105,7 +106,10 @@ def test_python_csv_json_lines_and_single_samples_give_the_same_data(tmp_path, m
         assert row.pop("time_s") == round(single["time_s"], 6)
         assert list(row.items()) == list(single.items())[list(single).index("time_s") + 1 :]
     assert rows[0]["timestamp"] == "2025-03-09T14:00:00.109-02:00"
-    assert log.columns["temp.cpu_c"][0] == 52.562
+    assert log.columns["temp.cpu_c"].tolist()[0] == 52.562
+    shared = log.columns["ram.used_mib"]
+    assert np.shares_memory(shared, log.timeline.columns["ram.used_mib"])
+    assert not shared.flags.writeable
 
 
 def test_python_can_choose_the_device(log):

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from jettop.sources.source import check_columns
+from jettop.sources.source import MAX_COLUMNS, check_columns
 from jettop.sources.tegrastats import grammar
 from jettop.sources.tegrastats.dates import date_of
 from jettop.sources.tegrastats.grammar import Dialect, Field, Layout, LinePlan, UntimedRows
@@ -29,7 +29,7 @@ Floats: TypeAlias = NDArray[np.float64]
 _MOST_KINDS = grammar.SHAPES_KEPT
 _MOST_CELLS = 2**21
 
-_ABSENT = -1  # the slot of a field that a kind lacks
+_ABSENT = -1  # the slot of a field that a kind lacks; the number found there is masked
 
 
 class _TooVariedError(Exception):
@@ -78,7 +78,7 @@ def _sort(scan: NumberScan) -> tuple[_Lines, list[tuple[Layout, LinePlan]]]:
     if not layouts:
         return lines, []
     slots = lines.spread(_padded([[each.skip + slot for slot in each.names] for each in layouts]), np.intp)
-    names = np.maximum(slots, 0) + lines.firsts
+    names = slots + lines.firsts
     examples, kind_of_line = _distinct(np.vstack([lines.kinds, scan.spellings(names) * (slots != _ABSENT)]))
     if len(examples) > _MOST_KINDS:
         raise _TooVariedError
@@ -147,8 +147,9 @@ def _averages(scan: NumberScan, lines: _Lines, plans: Sequence[LinePlan]) -> tup
 
 def _readings(scan: NumberScan, lines: _Lines, plans: Sequence[LinePlan]) -> dict[str, array[float]]:
     """`LinePlan.readings`, as columns."""
-    fields, slots = _side_by_side(list(map(_slots_by_field, plans)), _ABSENT)
-    names, constants = _side_by_side([plan.constants for plan in plans], nan)
+    slot_maps, constant_maps = zip(*map(_keyed, plans), strict=True)
+    fields, slots = _side_by_side(slot_maps, _ABSENT)
+    names, constants = _side_by_side(constant_maps, nan)
     check_columns({*names, *(field.name for field in fields)})
     values = _numbers(scan, lines, slots, absent=nan)
     for field, row in zip(fields, values, strict=True):
@@ -171,13 +172,19 @@ def _is_blank(row: NDArray[np.float32]) -> bool:
 
 
 @lru_cache(grammar.SHAPES_KEPT)
-def _slots_by_field(plan: LinePlan) -> dict[Field, int]:
-    """In a key, the slot gives way to a count of the same fields before it, so that plans share keys."""
+def _keyed(plan: LinePlan) -> tuple[dict[Field, int], dict[str, float]]:
+    """A plan's slots and constants, under keys that other plans share. A key's own slot counts namesakes."""
     slots, seen = {}, Counter[str]()
     for field in plan.fields:
-        slots[field._replace(slot=seen[field.name])] = field.slot
+        slots[_interned(field._replace(slot=seen[field.name]))] = field.slot
         seen[field.name] += 1
-    return slots
+    return slots, {_interned(name): value for name, value in plan.constants.items()}
+
+
+@lru_cache(4 * MAX_COLUMNS)
+def _interned(key: Any) -> Any:
+    """Keys that are identical compare faster than those that are only equal."""
+    return key
 
 
 def _padded(slots_by_kind: list[list[int]]) -> list[list[int]]:
@@ -196,7 +203,7 @@ def _side_by_side(mappings: Sequence[Mapping[Any, Any]], absent: float) -> tuple
 
 def _numbers(scan: NumberScan, lines: _Lines, slots_by_kind: list[list[int]], absent: float) -> Floats:
     slots = lines.spread(slots_by_kind, np.intp)
-    values = scan.values(np.maximum(slots, 0) + lines.firsts)
+    values = scan.values(slots + lines.firsts)
     if len(slots_by_kind) > 1:
         np.copyto(values, absent, where=slots == _ABSENT)
     return values

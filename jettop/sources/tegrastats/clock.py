@@ -141,7 +141,11 @@ class RowClock:
 
 def unstamped_runs(stamps: Sequence[float]) -> list[tuple[int, int]]:
     """(start, stop) for each run of rows without a stamp."""
-    return [run.span() for run in _ONES.finditer(bytes(map(isnan, stamps)))] if isnan(sum(stamps)) else []
+    if not isnan(sum(stamps)):
+        return []
+    if stamps[0] is nan and stamps.count(nan) == len(stamps):  # quick where one object was repeated
+        return [(0, len(stamps))]
+    return [run.span() for run in _ONES.finditer(bytes(map(isnan, stamps)))]
 
 
 def find_jumps_and_gaps(earlier: list[float], steps: list[float]) -> Iterator[tuple[int, Break]]:
@@ -206,6 +210,9 @@ def spread(stamps: list[float], steps: list[float], first_time: float | None = N
     """
     if not all(map(float.is_integer, stamps)):
         return _spread_end(stamps, steps)
+    if first_time is None and not any(steps):  # a shortcut, as is the next
+        pace = 1 / len(stamps)
+        return [stamps[0] + pace * row for row in range(len(stamps))]
     if steps and steps[0] and steps.count(steps[0]) == len(steps) and first_time in (None, stamps[0]):
         return stamps
     ticks: Sequence[int] = range(len(stamps))  # the first row of each stamp

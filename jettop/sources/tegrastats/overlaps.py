@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import compress, pairwise
 from math import inf, isnan, nan
 from operator import lt
@@ -86,42 +87,42 @@ class Overlaps:
             return None
         rows = _Rows(stamps, marks, fresh, ram, self._last)
         order = list(range(held)) if rows.backs or self._ahead or self._repeats_until > -inf else None
-        start = 0
-        while start < count:
-            if start in rows.back_set:
-                self._step_back(rows, start)
-            elif not self._stamps:
-                self._starts.add((rows.stamps[start], rows.marks[start]))
-            stop = self._meet_ahead(rows, start, min(count, rows.next_back(start)))
-            new = bisect_right(rows.stamps, self._repeats_until, start, stop)
-            if self._repeats_until == -inf:  # which is also the stamp of rows before the first that has one
-                new = start
+        for start, stop in self._stretches(rows, count):
+            new = start  # -inf is also the stamp of rows before the first that has one
+            if self._repeats_until > -inf:
+                new = bisect_right(rows.stamps, self._repeats_until, start, stop)
             if order is not None:
                 for row in range(start, new):
-                    self._keep_if_new(stamps[row], rows.marks[row], rows.ram[row], held + row, order)
-                order += range(held + new, held + stop)
+                    self._keep_if_new(stamps[row], rows, row, held, order)
             if new < stop:
+                if order is not None:
+                    order += range(held + new, held + stop)
                 self._repeats_until = -inf
                 self._stamps += rows.stamps[new:stop]
                 self._marks += rows.marks[new:stop]
                 self._ram += rows.ram[new:stop]
                 self._highest = max(self._highest, self._stamps[-1])
-            start = stop
         self._last = rows.stamps[count - 1], rows.marks[count - 1], bool(rows.fresh[count - 1])
         self._last_turn -= count
         if len(self._stamps) > 2 * _MOST_ROWS:
             del self._stamps[:_MOST_ROWS], self._marks[:_MOST_ROWS], self._ram[:_MOST_ROWS]
         return None if order is None or order == list(range(held + count)) else order
 
-    def forget(self) -> None:
-        """Frees the rows that later ones would be compared with."""
-        self._stamps, self._marks, self._ram = array("d"), array("d"), array("f")
-        self._repeats_until = -inf
+    def _stretches(self, rows: _Rows, count: int) -> Iterator[tuple[int, int]]:
+        """(start, stop) of rows whose stamps rise. Each is judged once the one before has been taken in."""
+        steps_back = rows.backs[: bisect_left(rows.backs, count)]
+        for place, (start, end) in enumerate(pairwise([0, *steps_back, count])):
+            if place:
+                self._step_back(rows, start)
+            elif end and not self._stamps:
+                self._starts.add((rows.stamps[0], rows.marks[0]))
+            while start < end:
+                stop = self._meet_ahead(self._ahead, rows, start, end) if self._ahead else end
+                yield start, stop
+                start = stop
 
-    def _meet_ahead(self, rows: _Rows, start: int, stop: int) -> int:
+    def _meet_ahead(self, ahead: _Pass, rows: _Rows, start: int, stop: int) -> int:
         """The row to stop at for now. A logger that began earlier is judged where the other one began."""
-        if not (ahead := self._ahead):
-            return stop
         if (meets := bisect_left(rows.stamps, ahead.stamps[0], start, stop)) > start:
             return meets
         self._ahead = None
@@ -131,7 +132,7 @@ class Overlaps:
             self.notes[fact.time_note("set_back")] = _COUNTED
         return stop
 
-    def _keep_if_new(self, stamp: float, mark: float, ram: float, row: int, order: list[int]) -> None:
+    def _keep_if_new(self, stamp: float, rows: _Rows, row: int, held: int, order: list[int]) -> None:
         """A row of a second pass may fill a hole that a slower logger left, or have no stamp to repeat."""
         kept = self._stamps
         if isnan(stamp):
@@ -140,10 +141,10 @@ class Overlaps:
             at = bisect_left(kept, stamp)
             if not (0 < at < len(kept) < at + len(order) and kept[at - 1] + 1 <= stamp <= kept[at] - 1):
                 return
-        order.insert(len(order) + at - len(kept), row)
+        order.insert(len(order) + at - len(kept), held + row)
         kept.insert(at, stamp)
-        self._marks.insert(at, mark)
-        self._ram.insert(at, ram)
+        self._marks.insert(at, rows.marks[row])
+        self._ram.insert(at, rows.ram[row])
 
     def _step_back(self, rows: _Rows, row: int) -> None:
         stamp, mark = start = rows.stamps[row], rows.marks[row]
@@ -158,7 +159,8 @@ class Overlaps:
             self._ahead = _Pass(self._stamps, self._ram) if began_earlier else None
             if overlaps and not began_earlier:
                 self.notes[fact.time_note("set_back")] = _COUNTED
-            self.forget()
+            self._stamps, self._marks, self._ram = array("d"), array("d"), array("f")
+            self._repeats_until = -inf
             if len(self._starts) < _MOST_STARTS:
                 self._starts.add(start)
         if self._repeats_until > -inf or not rows.restarts(row):
@@ -229,8 +231,10 @@ class _Rows:
         self.backs = (
             [] if values == sorted(values) else [*compress(range(count), map(lt, values[1:], values))]
         )
-        self.back_set = set(self.backs)
-        self.turns = [row for row in self.backs if not self.restarts(row)]
+
+    @cached_property
+    def turns(self) -> list[int]:
+        return [row for row in self.backs if not self.restarts(row)]
 
     def before(self, row: int) -> tuple[float, float, int]:
         return (self.stamps[row - 1], self.marks[row - 1], self.fresh[row - 1]) if row else self._last
@@ -238,12 +242,9 @@ class _Rows:
     def restarts(self, row: int) -> bool:
         return self.fresh[row] > self.before(row)[2]
 
-    def next_back(self, row: int) -> int:
-        later = bisect_right(self.backs, row)
-        return self.backs[later] if later < len(self.backs) else len(self.stamps)
-
     def end_of_pass(self, row: int) -> int:
-        return min(row + _NEAR_ROWS, self.next_back(row))
+        later = bisect_right(self.backs, row)
+        return min(row + _NEAR_ROWS, self.backs[later] if later < len(self.backs) else len(self.stamps))
 
 
 def _as(typecode: str, values: Sequence[float]) -> array[float]:

@@ -2,12 +2,11 @@
 
 import time
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import compress
 from math import inf, isfinite, isnan, nan
 from operator import ne
-from typing import Any
 
 from jettop.model import facts as fact
 from jettop.model.facts import Facts
@@ -84,14 +83,15 @@ class TegrastatsReader:
         return block
 
     def flush(self, waited_s: float | None = None) -> Timeline:
-        """The rows held back. If they came live, `waited_s` is the time since those before; else the log ends."""
+        """The rows held back: at the end, or live, when `waited_s` is the time since those before."""
         count = len(self._parsed)
         if waited_s is None or len(self._waiting) or not self._came_live(count, waited_s):
             self._choose_stamps(count, count)
-            if waited_s is None:
-                self._overlaps.forget()
             block, count = self._settle_windows(), len(self._waiting)
-            return _joined(block, self._release(self._clock.settle(self._stamps(count), count)))
+            block = _joined(block, self._release(self._clock.settle(self._stamps(count), count)))
+            if waited_s is None:
+                self._overlaps = Overlaps()  # frees the rows that it remembers, for the analysis to use
+            return block
         self._choose_stamps(count, count, arrival_s=waited_s / count)
         stamps = self._waiting.stamps.tolist()
         return self._release(self._clock.arrive(stamps, waited_s) if stamps else RowTimes(), live=True)
@@ -141,11 +141,12 @@ class TegrastatsReader:
 
     def _stamps(self, count: int) -> list[float]:
         """The stamps of the first waiting rows, with those that cannot be right repaired or dropped."""
-        stamps = self._waiting.stamps[:count].tolist()
-        if count > 1 and stamps[0] == stamps[-1] and stamps.count(stamps[0]) == count:
-            could_be_real = self._waiting.dialects[0].has_own_stamp and stamps[0].is_integer()
+        head = self._waiting.stamps[:count]
+        if count > 1 and _is_constant(head):
+            could_be_real = self._waiting.dialects[0].has_own_stamp and head[0].is_integer()
             if count > _MOST_ROWS_A_SECOND or not could_be_real:
                 return [nan] * count
+        stamps = head.tolist()
         for start, stop in unstamped_runs(stamps):
             if stop - start == 1 and start > 0 and stop < count:  # one damaged stamp is no break
                 stamps[start] = stamps[start - 1]
@@ -221,12 +222,14 @@ def _facts(
     return facts
 
 
-def _changes(values: Any) -> Iterable[int]:
-    later, earlier = values[1:], values[:-1]
-    # Arrays of floats compare slowly, and their bytes at once.
-    if later.tobytes() == earlier.tobytes() if isinstance(values, array) else later == earlier:
-        return ()
-    return compress(range(1, len(values)), map(ne, later, earlier))
+def _is_constant(values: Sequence[object]) -> bool:
+    if isinstance(values, array):  # its floats compare slowly, and its bytes at once
+        return values[1:].tobytes() == values[:-1].tobytes()
+    return values[1:] == values[:-1]
+
+
+def _changes(values: Sequence[object]) -> Iterable[int]:
+    return () if _is_constant(values) else compress(range(1, len(values)), map(ne, values[1:], values))
 
 
 def _end_of_window(stamps: list[float]) -> int:

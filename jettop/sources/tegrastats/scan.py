@@ -37,7 +37,7 @@ class NumberScan:
     def __init__(self, lines: bytes) -> None:
         self._lines, size = lines, len(lines)
         chars = np.frombuffer(lines, np.uint8)
-        digits = np.zeros(size + _WORD, np.uint8)
+        digits = np.empty(size + _WORD, np.uint8)
         np.bitwise_xor(chars, _ZERO, out=digits[:size])
         in_number = np.zeros(size + 1, bool)  # it starts one character early
         np.less(digits[:size], 10, out=in_number[1:])
@@ -80,19 +80,19 @@ class NumberScan:
         return values
 
 
-def _shapes(chars: NDArray[np.uint8], in_number: NDArray[np.bool_]) -> bytes:
+def _shapes(chars: NDArray[np.uint8], in_number: NDArray[np.bool_]) -> bytearray:
     """A NUL stands in for each number while the digits are deleted: clean lines have none of their own."""
     marked = bytearray(len(chars))  # it translates faster than bytes
     np.multiply(chars, (in_number[1:] <= in_number[:-1]).view(np.uint8), out=np.frombuffer(marked, np.uint8))
-    return bytes(marked.translate(_NUL_TO_ZERO, b"0123456789."))
+    return marked.translate(_NUL_TO_ZERO, b"0123456789.")
 
 
-def _distinct(text: bytes) -> tuple[list[bytes], Indices]:
+def _distinct(text: bytearray) -> tuple[list[bytes], Indices]:
     """The different lines, and each line's place among them. Most are like the one before."""
     first = text[: text.find(b"\n") + 1]
     count, rest = divmod(len(text), len(first))
     if not rest and text == first * count:
-        return [first[:-1]], np.zeros(count, np.intp)
+        return [bytes(first[:-1])], np.zeros(count, np.intp)
     lines = BytesIO(text).readlines()
     changes = [0, *compress(range(1, len(lines)), map(ne, lines[1:], lines))]  # cheaper than hashing them all
     seen: dict[bytes, int] = {}

@@ -101,6 +101,19 @@ def test_streaming_and_bulk_reading_agree_and_never_raise(lines):
     assert len(timeline) == len(parse_each(text)) or fact.time_note("repeats") in timeline.facts_at(0)
 
 
+@pytest.mark.parametrize("kinds", [64, 1100])
+def test_they_agree_where_every_line_is_of_another_kind_than_the_last(kinds):
+    def line(row):
+        engines = (
+            f"NV{name} {'off' if row % kinds >> bit & 1 else row + 1}"
+            for bit, name in enumerate("ABCDEFGHIJK")
+        )
+        return f"{HEAD} {' '.join(engines)} soc{row % 2}@4{row}.5C{' VDD_IN 9mW/8mW' * (row % 4 > 0)}\n"
+
+    text = "".join(map(line, range(1200))).encode()
+    assert whole(parse_all(text)) == whole(parse_each(text))
+
+
 def test_they_agree_on_every_real_log(shared):
     for path in sorted((shared / "logs").glob("*.log")):
         text = clean(b"\n".join(path.read_bytes().split(b"\n")[:150]) + b"\n")
