@@ -9,8 +9,9 @@ from jettop.analysis.columns import steps_s, view, views
 from jettop.analysis.conditions import CONDITIONS
 from jettop.model import facts as fact
 from jettop.model.arithmetic import Values
+from jettop.model.boots import tells_of_boot
 from jettop.model.facts import Facts
-from jettop.model.metrics import FAN_STALLED, OOM_KILLS
+from jettop.model.metrics import FAN_STALLED, OOM_KILLS, in_order
 from jettop.model.sample import silence_limit_s
 from jettop.model.timeline import Timeline
 from jettop.model.units import format_duration
@@ -28,7 +29,7 @@ _VISION_ZONE, _VISION_ENGINE_ON = re.compile(r"temp\.cv\d*_c"), re.compile(r"eng
 def blind_spots(timeline: Timeline, gauged: Values) -> dict[str, str]:
     """Why a metric, or `events.KIND`, cannot be vouched for throughout. `gauged` rows have the ladder."""
     rows = _Rows(timeline, gauged)
-    partial = {name: why for name in timeline.columns if (why := rows.why_partial(name))}
+    partial = {name: why for name in in_order(timeline.columns) if (why := rows.why_partial(name))}
     return partial | {f"events.{kind}": why for kind, why in _unseen_events(rows, partial) if why}
 
 
@@ -86,10 +87,7 @@ def _unseen_events(rows: _Rows, partial: dict[str, str]) -> Iterator[tuple[str, 
     if FAN_STALLED not in timeline.columns or FAN_STALLED in partial:
         yield "fan_stalled", "no tachometer is known to work throughout"
     yield "mode_change", rows.why_unstated("power mode", lambda facts: fact.POWER_MODE in facts)
-    yield (
-        "reboot",
-        rows.why_unstated("boot time", lambda facts: fact.BOOT_ID in facts or fact.BOOTED in facts),
-    )
+    yield "reboot", rows.why_unstated("boot time", tells_of_boot)
     if all(fact.FORMAT in facts and fact.WORKLOAD_PHASE not in facts for _, facts in timeline.fact_changes):
         yield "phase", "only a recording holds phases"
     if len(timeline) not in timeline.endings:

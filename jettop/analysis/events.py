@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import chain
 from operator import add, attrgetter, itemgetter
 from typing import get_args
 
@@ -96,7 +97,7 @@ class EventLog:
             for time_s, end_s, figure in stretches(condition, timeline, start, track.lull_s, bulk):
                 track.add(_Episode(time_s, end_s, figure, condition.describe))
                 changed = True
-        for row, kind, text in (*describe_breaks(timeline, start), *self._changes(timeline, start)):
+        for row, kind, text in chain(describe_breaks(timeline, start), self._changes(timeline, start)):
             self._marks[kind].add(_Episode(timeline.time_s[row], timeline.time_s[row], 1, _counted(text)))
             changed = True
         fans, had_turned = self._stall_finder, self._stall_finder.has_turned

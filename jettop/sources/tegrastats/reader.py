@@ -170,7 +170,8 @@ class TegrastatsReader:
         latest = None
         notes = tuple((self._chooser.notes | self._overlaps.notes).items())
         columns = waiting.dialects, waiting.zones, waiting.assumed
-        rows = {*times.stretches, *(row for column in columns for row in _changes(column))}
+        stretches = times.stretches if live or isnan(sum(times.timestamp)) else times.stretches[:1]
+        rows = {*stretches, *(row for column in columns for row in _changes(column))}
         for row in sorted(rows):
             zone, unstamped = waiting.zones[row], isnan(times.timestamp[row])
             if unstamped:

@@ -37,7 +37,7 @@ class NumberScan:
     def __init__(self, lines: bytes) -> None:
         self._lines, size = lines, len(lines)
         chars = np.frombuffer(lines, np.uint8)
-        digits = np.empty(size + _WORD, np.uint8)
+        digits = np.empty((size // _WORD + 2) * _WORD, np.uint8)
         np.bitwise_xor(chars, _ZERO, out=digits[:size])
         in_number = np.zeros(size + 1, bool)  # it starts one character early
         np.less(digits[:size], 10, out=in_number[1:])
@@ -49,7 +49,7 @@ class NumberScan:
 
         edges = np.flatnonzero(in_number[1:] != in_number[:-1])
         self._starts, self._stops = edges[::2], edges[1::2]
-        self._words = np.ndarray((size,), "<u8", digits, strides=(1,))[self._starts]
+        self._words = _words_at(digits.view("<u8"), self._starts)
         padding = self._starts - self._stops
         padding += _WORD
         padding <<= 3
@@ -98,6 +98,16 @@ def _distinct(text: bytearray) -> tuple[list[bytes], Indices]:
     seen: dict[bytes, int] = {}
     places = [seen.setdefault(lines[line], len(seen)) for line in changes]
     return [line[:-1] for line in seen], np.repeat(places, np.diff([*changes, len(lines)]))
+
+
+def _words_at(text: Words, starts: Indices) -> Words:
+    """The eight bytes from each start. Joining two aligned words is faster than fetching an unaligned one."""
+    places, bits = starts >> 3, (starts.astype(np.uint8) & 7) * 8
+    words, following = text.take(places), text[1:].take(places)
+    words >>= bits
+    following <<= 64 - bits
+    words |= following
+    return words
 
 
 def _without_dot(words: Words) -> tuple[Words, NDArray[np.float64], NDArray[np.bool_]]:
