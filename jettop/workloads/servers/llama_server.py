@@ -19,6 +19,7 @@ from jettop.workloads.servers.processes import LLAMA_SERVER, Process
 from jettop.workloads.servers.server import (
     LONGEST_NAME,
     MALFORMED,
+    Integer,
     NoCountsError,
     Progress,
     decoded,
@@ -43,8 +44,8 @@ class Props(msgspec.Struct):
 
 
 class _Meta(msgspec.Struct):
-    n_params: int = 0
-    size: int = 0
+    n_params: Integer = 0
+    size: Integer = 0
 
 
 class _Listed(msgspec.Struct):

@@ -10,6 +10,7 @@ from jettop.model.work import Workload
 
 Reply = TypeVar("Reply")
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
+Integer = Annotated[int, msgspec.Meta(ge=-(2**62), le=2**62)]  # JSON's own can overflow a float
 MALFORMED = "its reply is malformed"
 LONGEST_NAME = 60
 _LARGEST_TOTAL = 1e30

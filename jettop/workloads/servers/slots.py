@@ -14,13 +14,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from jettop.workloads.servers.server import Count
+from jettop.workloads.servers.server import Count, Integer
 
 
 class NextToken(msgspec.Struct, frozen=True):
     has_next_token: bool = True
     n_decoded: Count = 0
-    n_remain: int = -1
+    n_remain: Integer = -1
 
 
 class Slot(msgspec.Struct):

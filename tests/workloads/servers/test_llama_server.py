@@ -231,6 +231,22 @@ def test_no_run_of_replies_breaks_the_reader(shared_model, looks):
         assert all(0 <= (figure or 0) < float("inf") for figure in progress)
 
 
+@pytest.mark.parametrize("field", ["n_remain", "n_params", "size"])
+def test_a_number_too_large_for_a_float_is_malformed(shared_model, field):
+    numbers = {"n_decoded": 1, "n_params": PARAMETERS, field: 10**400}
+
+    class Replying(OurMachine):
+        def request(self, url, body=None):
+            if url == "/metrics":
+                return b"llamacpp:prompt_tokens_total 5\nllamacpp:tokens_predicted_total 9"
+            slots = [{"id": 0, "is_processing": True, "next_token": numbers}]
+            props = {"model_path": str(shared_model), "data": [{"meta": numbers}]}
+            return json.dumps(slots if url == "/slots" else props).encode()
+
+    with pytest.raises(OSError, match="malformed"):
+        LlamaServer(Replying(), "", None, True).read(final=True)
+
+
 @pytest.mark.parametrize(
     ("words", "urls"),
     [
