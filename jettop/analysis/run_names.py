@@ -35,7 +35,7 @@ def loose_stem(path: str) -> str:
 def short_names(paths: Sequence[str]) -> list[str]:
     """The stems without the folder that they share. Runs that would have one name keep their endings."""
     stems = [stem(path) for path in paths]
-    start = len("".join(shared_start([re.findall("[^/]*/", each) for each in stems])))
+    start = sum(len(folder) + 1 for folder in shared_start([each.split("/")[:-1] for each in stems]))
     taken, seen, names = Counter(stems), Counter[str](), []
     for path, short in zip(paths, stems, strict=True):
         name = (os.path.normpath(path) if taken[short] > 1 or short == "." else short)[start:]

@@ -2,6 +2,8 @@
 
 import codecs
 import os
+import re
+from collections.abc import Iterator
 
 import msgspec
 
@@ -11,6 +13,8 @@ from jettop.model.errors import JettopError
 
 _MAX_MIB = 64
 _MAKERS = "'jettop summary --json' or 'jettop run --report'"
+_LEAST, _MOST = 1e-30, 1e30  # ratios and products of such figures stay finite
+_SIGNED = re.compile(r"^metrics\.|_[wj]$|^exit_code$")  # a rail can read below zero
 
 
 def read_documents(path: str | os.PathLike[str]) -> list[Document]:
@@ -28,12 +32,27 @@ def read_documents(path: str | os.PathLike[str]) -> list[Document]:
         stored = msgspec.json.decode(as_text(content).strip() or "[]")
         documents: list[Document] = stored if isinstance(stored, list) else [stored]
         for each in documents:
-            msgspec.convert(each, RunEntry)
+            for place in _impossible(msgspec.to_builtins(msgspec.convert(each, RunEntry))):
+                raise JettopError(f"{path}: it is damaged: `{place}` is impossible")
     except (msgspec.MsgspecError, RecursionError) as error:
         raise JettopError(f"{path}: this is not the JSON of {_MAKERS} ({error})") from None
     if not documents:
         raise JettopError(f"{path}: it is empty; the JSON of {_MAKERS} was expected")
     return documents
+
+
+def _impossible(value: object, place: str = "") -> Iterator[str]:
+    """Where there are figures that no run can have had."""
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield from _impossible(each, f"{place}.{key}" if place else key)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _impossible(each, place)
+    elif isinstance(value, int | float) and value:
+        size = -value if value < 0 and _SIGNED.search(place) else value
+        if not _LEAST <= size <= _MOST:
+            yield place
 
 
 def as_text(content: bytes) -> str:
