@@ -1,7 +1,7 @@
 """The user's defaults and groups of hosts, from config.yaml. jettop only ever reads that file."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -28,15 +28,15 @@ class Config(msgspec.Struct, frozen=True):
     def hosts(self, names: Iterable[str]) -> list[str]:
         """With each group's hosts in its place. Within itself, a group's name is that of a host."""
         hosts, opened = list[str](), set[str]()
-        pending = [(name, frozenset[str]()) for name in names][::-1]
-        while pending:
-            name, within = pending.pop()
-            if name not in self.groups or name in within:
+        within: dict[str | None, Iterator[str]] = {None: iter(names)}  # what each open group has left
+        while within:
+            if (name := next(next(reversed(within.values())), None)) is None:
+                within.popitem()
+            elif name not in self.groups or name in within:
                 hosts.append(name)
             elif name not in opened:
                 opened.add(name)
-                inside = within | {name}
-                pending += [(member, inside) for member in reversed(self.groups[name])]
+                within[name] = iter(self.groups[name])
         return list(dict.fromkeys(hosts))
 
 

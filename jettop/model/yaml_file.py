@@ -13,6 +13,7 @@ LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # PyYAML may have been b
 
 _MAX_BYTES = 64 * 1024
 _MAX_DEPTH = 8
+_LONG_NUMBER = re.compile(r"[-+]?\d[\w:]{1000,}")  # in base 16 or 60 it loads, but Python will not print it
 
 Schema = TypeVar("Schema")
 
@@ -63,8 +64,10 @@ def _refuse_tricks(text: bytes, what: str) -> None:
             raise _fault(event, f"{what} may not refer to itself; write out *{event.anchor}")
         if getattr(event, "tag", None):
             raise _fault(event, f"{what} takes plain values, without !tags")
-        if not getattr(event, "value", "").replace("\n", "").isprintable():
+        if not (value := getattr(event, "value", "")).replace("\n", "").isprintable():
             raise _fault(event, "this text has a character that cannot be printed")
+        if _LONG_NUMBER.fullmatch(value):
+            raise _fault(event, "this number is too long")
         if depth > _MAX_DEPTH:
             raise _fault(event, f"this is nested deeper than any field of {what}")
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import tracemalloc
 
 import pytest
 
@@ -74,6 +75,8 @@ def test_the_interval_says_nothing_of_a_log_and_data_is_never_spelt_in_ascii(jet
         ("theme = light", "needs lines such as `theme: light`"),
         ("groups:\n\tlab: [a]", "line 2"),
         ("#" * 70_000, "too large"),
+        ("interval: 0x" + "f" * 5000, "line 1: this number is too long"),
+        ("theme: 1" + ":59" * 5000, "line 1: this number is too long"),
     ],
     ids=lambda text: text[:20],
 )
@@ -104,6 +107,15 @@ def test_groups_stand_for_their_hosts_in_order():
         groups={"lab": ["lab", "me@nx"], "all": ["lab", "field", "me@nx"], "field": ["all2", "r2"]}
     )
     assert config.hosts(["r9", "all", "lab"]) == ["r9", "lab", "me@nx", "all2", "r2"]
+
+
+def test_a_long_chain_of_groups_takes_little_memory():
+    config = Config(groups={f"g{n}": [f"g{n + 1}", "nx"] for n in range(2000)})
+    tracemalloc.start()
+    hosts, (_, peak) = config.hosts(["g0"]), tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert hosts == ["g2000", "nx"]
+    assert peak < 5e6
 
 
 def test_a_command_for_one_board_refuses_a_group_of_several(jettop, config_file):
