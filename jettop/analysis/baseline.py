@@ -2,9 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 from math import isclose
-from operator import eq
 
 from msgspec.structs import replace
 
@@ -20,20 +18,23 @@ class Baseline:
 
     def __init__(self, path: str, runs: Sequence[RunEntry]) -> None:
         self.path, self.runs = path, runs
-        self._by_file: defaultdict[str, list[RunEntry]] = defaultdict(list)
+        self._by_file: defaultdict[str, list[tuple[list[str], RunEntry]]] = defaultdict(list)
         for run in runs:
-            self._by_file[_from_the_end(run.name)[0]].append(run)
+            parts = _from_the_end(run.name)
+            self._by_file[parts[0]].append((parts, run))
 
     def match(self, name: str) -> RunEntry | str:
         """The only run, or the one whose name ends most like this one; else, why there is none."""
         if len(self.runs) == 1:
             return self.runs[0]
         parts = _from_the_end(name)
-        alike = self._by_file.get(parts[0], [])
-        shared = [sum(takewhile(bool, map(eq, parts, _from_the_end(run.name)))) for run in alike]
-        best = [run for run, length in zip(alike, shared, strict=True) if length == max(shared)]
+        best = self._by_file.get(parts[0], [])
+        for depth, part in enumerate(parts):  # every list ends in "/", so none runs out while it matches
+            if not (closer := [each for each in best if each[0][depth] == part]):
+                break
+            best = closer
         if len(best) == 1:
-            return best[0]
+            return best[0][1]
         return f"the baseline has {len(best) or 'no'} runs of this name, among its {len(self.runs)}"
 
 

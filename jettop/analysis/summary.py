@@ -304,11 +304,10 @@ def _leading(work: WorkTable, analyst: Analyst) -> WorkTable | None:
     }
 
     def claim(key: tuple[int, str, str | None]) -> tuple[float, ...]:
-        rank, engine, its_precision = key
+        _, engine, its_precision = key
         part = work.only(lambda each: _group(each) == key)
         is_chosen = precision is None or its_precision in (precision, None)
         return (
-            -rank,
             (engine, its_precision) in shown,
             engine == "gpu",
             is_chosen,
@@ -316,7 +315,9 @@ def _leading(work: WorkTable, analyst: Analyst) -> WorkTable | None:
             np.nansum(part.items),
         )
 
-    best = max(dict.fromkeys(map(_group, work.present)), key=claim, default=None)
+    lowest = min((each.rank for each in work.present), default=0)
+    groups = dict.fromkeys(_group(each) for each in work.present if each.rank == lowest)
+    best = max(groups, key=claim, default=None)
     return work.only(lambda each: _group(each) == best) if best else None
 
 

@@ -132,6 +132,13 @@ def test_runs_are_matched_by_name_in_any_folder_and_order():
         held.refuse_early("./infer")
 
 
+def test_each_run_of_a_sweep_finds_its_own_among_a_thousand_namesakes():
+    runs = [RunEntry(f"old/{n}/run.log", {}) for n in range(1000)]
+    baseline = Baseline("main.json", runs)
+    assert [baseline.match(f"new/{n}/run.log") for n in range(1000)] == runs
+    assert "has 1000 runs of this name" in baseline.match("new/x/run.log")
+
+
 @pytest.mark.parametrize(
     ("condition", "now", "results"),
     [
