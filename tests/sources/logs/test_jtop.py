@@ -215,6 +215,12 @@ def test_it_does_not_matter_where_the_text_is_cut_and_damage_never_crashes():
         assert times == sorted(times)
 
 
+def test_a_time_with_a_long_tail_of_spaces_costs_only_its_row(tmp_path):
+    damaged = [row(3).replace(":03,", f"{end}{' ' * 100_000}x,", 1) for end in (":03", "")]
+    log = read(write(tmp_path, TABLE + "".join(damaged)))
+    assert (len(log), log.summary()["skipped_lines"]) == (3, 2)
+
+
 def test_a_piped_table_has_energy_and_a_full_memory(jettop):
     summary = json.loads(jettop("summary", "--json", "-", input=TABLE.replace("0.25", "0.95")).stdout)
     assert summary["energy_j"] == 20

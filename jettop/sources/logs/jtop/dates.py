@@ -10,8 +10,9 @@ from math import isnan, nan
 _DAY_S = 86400
 _SECONDS = r"(\d\d(?:[.,]\d{1,9})?)"
 _DATE = r"(\d{1,4})([-/.]) ?(\d\d?)[-/.] ?(\d{1,4})\.?,?[ T_]+"
-_STAMP = re.compile(rf"\s*({_DATE})(\d\d?):(\d\d):{_SECONDS}\s*(?i:([AP])M)?(?:Z|[-+]\d\d:?\d\d)?\s*")
-_TO_THE_MINUTE = re.compile(rf"\s*{_DATE}\d\d?:\d\d\s*(?i:[AP]M)?\s*")
+_ZONE = r"(?:Z|[-+]\d\d:?\d\d)"
+_STAMP = re.compile(rf"\s*({_DATE})(\d\d?):(\d\d):{_SECONDS}(?i:\s*([AP])M)?(?:\s*{_ZONE})?\s*")
+_TO_THE_MINUTE = re.compile(rf"\s*{_DATE}\d\d?:\d\d(?i:\s*[AP]M)?\s*")
 _UPTIME = re.compile(rf"\s*(?:(\d{{1,5}}) days?,? )?(\d{{1,6}}):(\d\d):{_SECONDS}\s*")
 DAYS_FROM_1900_TO_1970 = 25569  # as spreadsheets count them
 _LEAST_DECIMALS = 5  # of a day, to tell seconds apart
