@@ -39,7 +39,8 @@ class RemoteHost:
         for pid, name, user, system, started, pages in usage:
             key, used_s = (int(pid), name, started), (int(user) + int(system)) / _TICKS_PER_S
             process, before_s, then = self._seen.get(key) or (Process(int(pid), name), 0.0, uptime_s)
-            cpu_pct = 100 * (used_s - before_s) / (uptime_s - then) if uptime_s > then else None
+            is_later = uptime_s > then and used_s >= before_s
+            cpu_pct = 100 * (used_s - before_s) / (uptime_s - then) if is_later else None
             seen[key] = _Seen(
                 process._replace(cpu_pct=cpu_pct, ram_mib=int(pages) * page_mib), used_s, uptime_s
             )

@@ -202,3 +202,10 @@ def test_a_board_without_the_tools_gives_no_empty_list(log_in):
     for read in (host.processes, host.disks):
         with pytest.raises(OSError, match="lacks a tool"):
             read()
+
+
+def test_cpu_time_that_falls_gives_no_reading():
+    listings = iter([b"%d.0 1\nKernelPageSize: 4 kB\n7 (a) %d 0 1 1\n" % each for each in ((1, 90), (2, 10))])
+    host = RemoteHost(lambda call, *_: next(listings) if call == "process_usage" else b"")
+    host.processes()
+    assert [(each.pid, each.cpu_pct) for each in host.processes()] == [(7, None)]
