@@ -149,8 +149,11 @@ def test_files_may_be_wide_or_compressed(tmp_path, encode):
         (trtexec().partition("Starting")[0], "no throughput"),
         ('{"avg_ts": -1}', "damaged"),
         ("x" * (17 << 20), "too long"),
+        ('{"avg_ts": 1e-300}', "damaged: a test took over a year"),
+        ('{"avg_ts": 1, "samples_ns": [1e18]}', "damaged: a test took over a year"),
+        ('{"avg_ts": 1, "test_time": "9999-12-31T23:59:59Z"}', "damaged: .* year 9999"),
     ],
-    ids=["other", "cut short", "negative", "huge"],
+    ids=["other", "cut short", "negative", "huge", "slow", "long", "late"],
 )
 def test_other_files_are_refused(tmp_path, content, reason):
     (tmp_path / "output").write_text(content)

@@ -16,6 +16,8 @@ _OBJECT = re.compile(rf'\{{\s*"\w+"\s*:[^{{}}"]*(?:{_STRING}[^{{}}"]*){{0,999}}\
 _TEST = re.compile(r"(?:pp ?(?P<n_prompt>\d+))?\+?(?:tg ?(?P<n_gen>\d+))?(?: @ d(?P<n_depth>\d+))?")
 _ROUNDED = re.compile(r"(\d{1,6}\.?\d*) (M|B|MiB|GiB)")
 _UNITS = {"M": 1e6, "B": 1e9, "MiB": 2**20, "GiB": 2**30}
+_LONGEST_TEST_S = 366 * 86400
+_YEARS = range(1900, 9000)
 _CPU_BACKENDS = {"CPU", "BLAS", "ZenDNN"}
 # The table's headings, where they are not the names of the other formats' fields.
 _HEADINGS = {
@@ -59,6 +61,14 @@ class Row(msgspec.Struct):
     n_depth: _Tokens = 0
     test_time: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
     samples_ns: list[_Amount] = []
+
+    def __post_init__(self) -> None:
+        """A test that lies beyond the calendar could not be placed in a log."""
+        run_s = max(self.tokens, 1) / self.avg_ts if self.avg_ts else 0.0
+        if max(run_s, sum(self.samples_ns) / 1e9) > _LONGEST_TEST_S:
+            raise ValueError("a test took over a year")
+        if self.test_time and self.test_time.year not in _YEARS:
+            raise ValueError(f"a test is dated in the year {self.test_time.year}")
 
     @property
     def tokens(self) -> int:
