@@ -11,7 +11,9 @@ def indented(value: object) -> bytes:
         compact = msgspec.json.encode(value)
     except UnicodeEncodeError:
         compact = msgspec.json.encode(_in_utf8(msgspec.to_builtins(value)))
-    return msgspec.json.format(compact) + b"\n"
+    # JSON allows these control characters as they are, but a terminal may act on them.
+    compact = re.sub(rb"\xc2([\x80-\x9f])", lambda found: b"\\u%04x" % found[1][0], compact)
+    return msgspec.json.format(compact.replace(b"\x7f", b"\\u007f")) + b"\n"
 
 
 def _in_utf8(value: object) -> object:
