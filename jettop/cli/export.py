@@ -68,7 +68,7 @@ def export_command(
     """
     from xopen import xopen
 
-    from jettop.analysis.marks import state
+    from jettop.analysis.phases.marks import state
     from jettop.outputs.table import as_csv, as_json_lines, pick
     from jettop.runtime.logs import load
     from jettop.runtime.marks_file import marks_table

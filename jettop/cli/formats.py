@@ -12,8 +12,8 @@ import click
 from jettop.outputs.json_text import print_json
 
 if TYPE_CHECKING:
-    from jettop.analysis.comparison import Comparison
-    from jettop.analysis.gate import Outcome
+    from jettop.analysis.gate.checks import Outcome
+    from jettop.analysis.runs.comparison import Comparison
     from jettop.runtime.runs import Summarised
 
 _PIPED_WIDTH = 120
@@ -91,7 +91,7 @@ def page(results: Sequence[Summarised]) -> bytes:
 
 
 def _table(results: Sequence[Summarised]) -> Comparison:
-    from jettop.analysis.comparison import compare
+    from jettop.analysis.runs.comparison import compare
 
     return compare((each.name, each.document) for each in results)
 

@@ -11,7 +11,7 @@ import click
 from jettop.cli.options import LOG_FILE, Command
 
 if TYPE_CHECKING:
-    from jettop.analysis.gate import Gate
+    from jettop.analysis.gate.checks import Gate
 
 
 def with_options(command: Command) -> Command:
@@ -41,10 +41,10 @@ def with_options(command: Command) -> Command:
 def _gate(conditions: Sequence[str], path: str | None) -> Gate:
     import msgspec
 
-    from jettop.analysis.baseline import Baseline
-    from jettop.analysis.fail_if import parse_limit
-    from jettop.analysis.gate import Gate
-    from jettop.analysis.schema import RunEntry
+    from jettop.analysis.gate.baseline import Baseline
+    from jettop.analysis.gate.checks import Gate
+    from jettop.analysis.gate.fail_if import parse_limit
+    from jettop.analysis.runs.schema import RunEntry
     from jettop.runtime.documents import read_documents
 
     limits = [parse_limit(condition, has_baseline=path is not None) for condition in conditions]

@@ -25,7 +25,7 @@ from jettop.runtime.live import SETTLING_INTERVAL_S, settle, with_overrides
 from jettop.sources.opening import SourceOptions, open_board
 
 if TYPE_CHECKING:
-    from jettop.analysis.gate import Gate, Outcome
+    from jettop.analysis.gate.checks import Gate, Outcome
     from jettop.outputs.run import RunReport
 
 _REPEAT_S = 0.1  # between repeats of a signal that has not taken effect

@@ -19,7 +19,7 @@ from jettop.sources.opening import SourceOptions
 from jettop.specs.overrides import choose
 
 if TYPE_CHECKING:
-    from jettop.analysis.gate import Gate
+    from jettop.analysis.gate.checks import Gate
     from jettop.runtime.run_files import RunFiles
     from jettop.runtime.runs import Given
 

@@ -6,7 +6,7 @@ from textwrap import fill
 
 from rich.text import Text
 
-from jettop.analysis.gate import Check, Checked, Outcome
+from jettop.analysis.gate.checks import Check, Checked, Outcome
 from jettop.model.units import counted, printable
 from jettop.outputs.console import WIDTH
 from jettop.outputs.grid import Grid, as_markdown

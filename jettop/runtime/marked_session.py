@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from jettop.analysis.marks import state
+from jettop.analysis.phases.marks import state
 from jettop.runtime.logs import marks_of
 from jettop.runtime.marks_file import marks_table
 from jettop.runtime.session import Session

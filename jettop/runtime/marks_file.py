@@ -13,7 +13,7 @@ import numpy as np
 
 from jettop.analysis.board_clock import DAY_S
 from jettop.analysis.columns import view
-from jettop.analysis.marks import Marks
+from jettop.analysis.phases.marks import Marks
 from jettop.analysis.time_range import Moment, of_number, parse_moment, span_words, times_of
 from jettop.model.errors import JettopError, MisuseError
 from jettop.model.timeline import Timeline

@@ -1,6 +1,6 @@
 """Made-up summaries of runs."""
 
-from jettop.analysis.comparison import compare
+from jettop.analysis.runs.comparison import compare
 
 
 def run(rate=None, watts=10.0, work="net", precision="fp16", gpu=(1020, 1020), cores=6, counts=(), **more):

@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 from markdown_it import MarkdownIt
 
-from jettop.analysis.comparison import compare
+from jettop.analysis.runs.comparison import compare
 from jettop.analysis.summary import summarise
 from jettop.model.work import Workload
 from jettop.outputs.runs.plot import plots

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from jettop.analysis.comparison import Comparison, Row
-from jettop.analysis.run_means import ABOVE_IDLE, ENERGY, RATE, Mean
-from jettop.analysis.schema import VerdictEntry
+from jettop.analysis.runs.comparison import Comparison, Row
+from jettop.analysis.runs.means import ABOVE_IDLE, ENERGY, RATE, Mean
+from jettop.analysis.runs.schema import VerdictEntry
 from jettop.model.units import format_duration, format_energy, format_share, three_digits
 from jettop.outputs.grid import Grid
 from jettop.outputs.wording import noun

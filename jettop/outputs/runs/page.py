@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from jettop.analysis.comparison import Comparison
+from jettop.analysis.runs.comparison import Comparison
 from jettop.outputs.grid import Grid
 from jettop.outputs.runs import wording
 from jettop.outputs.runs.columns import as_grid, columns_of

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from math import ceil, floor, log10
 from typing import NamedTuple
 
-from jettop.analysis.comparison import Comparison, Row
-from jettop.analysis.run_means import ENERGY, RATE, Mean
+from jettop.analysis.runs.comparison import Comparison, Row
+from jettop.analysis.runs.means import ENERGY, RATE, Mean
 from jettop.model.units import format_energy
 from jettop.outputs.axes import Tick, round_levels
 from jettop.outputs.runs.columns import rate_text, unit_of

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from jettop.analysis.comparison import Comparison
-from jettop.analysis.run_names import shared_start
+from jettop.analysis.runs.comparison import Comparison
+from jettop.analysis.runs.names import shared_start
 from jettop.model.units import counted, printable
 from jettop.outputs.runs import wording
 from jettop.outputs.runs.columns import UNKNOWN, Column, as_grid, columns_of

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from jettop.analysis.comparison import Comparison, Contest, Row
-from jettop.analysis.run_means import RATE
+from jettop.analysis.runs.comparison import Comparison, Contest, Row
+from jettop.analysis.runs.means import RATE
 from jettop.model.units import counted, printable, three_digits
 from jettop.model.work import listed
 from jettop.outputs.runs.columns import BEST, SETTINGS, unit_of

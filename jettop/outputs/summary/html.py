@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from jettop import __version__
 from jettop.analysis.analyst import Analyst
 from jettop.analysis.columns import steps_s, view
-from jettop.analysis.comparison import Comparison
+from jettop.analysis.runs.comparison import Comparison
 from jettop.analysis.summary import Statistics, Summary
 from jettop.analysis.verdict import FINDINGS
 from jettop.model import units

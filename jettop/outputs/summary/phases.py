@@ -14,8 +14,8 @@ from rich.text import Text
 
 from jettop.analysis.columns import steps_s, view
 from jettop.analysis.energy import above_idle_j
-from jettop.analysis.marks import latest_begun
-from jettop.analysis.phases import Phases
+from jettop.analysis.phases.marks import latest_begun
+from jettop.analysis.phases.results import Phases
 from jettop.analysis.summary import Summary
 from jettop.model.arithmetic import Values
 from jettop.model.metrics import TOTAL

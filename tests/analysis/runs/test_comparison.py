@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jettop.analysis.comparison import compare
-from jettop.analysis.run_means import ENERGY, RATE
-from jettop.analysis.run_names import short_names, stem, without_repeat
+from jettop.analysis.runs.comparison import compare
+from jettop.analysis.runs.means import ENERGY, RATE
+from jettop.analysis.runs.names import short_names, stem, without_repeat
 from tests.analysis.documents import benchmark, run, table
 
 

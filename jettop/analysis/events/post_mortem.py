@@ -11,7 +11,7 @@ from math import inf, isnan, nan
 from operator import itemgetter
 
 from jettop.analysis.derived import ram_full_pct
-from jettop.analysis.stalls import StallFinder
+from jettop.analysis.events.stalls import StallFinder
 from jettop.model import facts as fact
 from jettop.model.boots import Edge, Reboot, stamped_s
 from jettop.model.metrics import FAN_STALLED, OOM_KILLS

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from jettop.analysis.columns import steps_s, view, views
-from jettop.analysis.conditions import CONDITIONS
+from jettop.analysis.events.conditions import CONDITIONS
 from jettop.model import facts as fact
 from jettop.model.arithmetic import Values
 from jettop.model.facts import Facts

@@ -5,8 +5,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from jettop.analysis.energy import above_idle_j
-from jettop.analysis.figures import figure_named
-from jettop.analysis.schema import RunEntry
+from jettop.analysis.runs.figures import figure_named
+from jettop.analysis.runs.schema import RunEntry
 
 RATE, ENERGY, ABOVE_IDLE = "items_per_s", "energy_per_item_j", "energy_above_idle_per_item_j"
 # Each with its name in a condition, so that a table and a gate agree on what is only a bound.

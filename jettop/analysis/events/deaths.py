@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from math import isnan, nan
 
-from jettop.analysis import post_mortem
-from jettop.analysis.breaks import break_rows, reboot_at
 from jettop.analysis.columns import view
+from jettop.analysis.events import post_mortem
+from jettop.analysis.events.breaks import break_rows, reboot_at
 from jettop.model.arithmetic import known
 from jettop.model.metrics import OOM_KILLS
 from jettop.model.timeline import Timeline

@@ -6,10 +6,10 @@ from copy import deepcopy
 import msgspec
 import pytest
 
-from jettop.analysis.baseline import Baseline
-from jettop.analysis.fail_if import parse_limit
-from jettop.analysis.gate import Gate
-from jettop.analysis.schema import RunEntry
+from jettop.analysis.gate.baseline import Baseline
+from jettop.analysis.gate.checks import Gate
+from jettop.analysis.gate.fail_if import parse_limit
+from jettop.analysis.runs.schema import RunEntry
 from jettop.model.errors import JettopError, MisuseError
 from jettop.outputs.gate import as_markdown_section, as_text
 from tests.analysis.documents import benchmark

@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from jettop.analysis.baseline import Baseline, differences, obstacles, paired_tests
-from jettop.analysis.document import Document
-from jettop.analysis.fail_if import Limit
-from jettop.analysis.figures import PARTIAL_POWER, Figure, Reading, figure_named
-from jettop.analysis.run_names import labels_of
-from jettop.analysis.schema import RunEntry
+from jettop.analysis.gate.baseline import Baseline, differences, obstacles, paired_tests
+from jettop.analysis.gate.fail_if import Limit
+from jettop.analysis.runs.figures import PARTIAL_POWER, Figure, Reading, figure_named
+from jettop.analysis.runs.names import labels_of
+from jettop.analysis.runs.schema import RunEntry
+from jettop.analysis.summary.document import Document
 from jettop.model.errors import JettopError
 from jettop.model.work import listed
 

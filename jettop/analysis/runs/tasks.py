@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jettop.analysis.run_settings import levelled
-from jettop.analysis.schema import RunEntry
+from jettop.analysis.runs.schema import RunEntry
+from jettop.analysis.runs.settings import levelled
 from jettop.model.units import PRECISIONS
 
 # The words of a model's name that say how its numbers are stored: resnet50_int8, llama 7B Q4_K - Medium.

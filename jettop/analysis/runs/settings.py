@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from jettop.analysis.schema import RunEntry
+from jettop.analysis.runs.schema import RunEntry
 from jettop.model.metrics import parts
 
 _SAME = 0.02  # readings of one clock differ by this much, and its steps by more

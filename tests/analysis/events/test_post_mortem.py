@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from jettop.analysis.analyst import Analyst
 from jettop.analysis.events import EventLog
-from jettop.analysis.post_mortem import reset_words
+from jettop.analysis.events.post_mortem import reset_words
 from jettop.analysis.summary import summarise
 from jettop.analysis.verdict import FINDINGS
 from jettop.model.timeline import Timeline

@@ -4,7 +4,7 @@ import operator
 import re
 from typing import NamedTuple
 
-from jettop.analysis.figures import Figure, figure_named
+from jettop.analysis.runs.figures import Figure, figure_named
 from jettop.model import units
 from jettop.model.errors import MisuseError
 

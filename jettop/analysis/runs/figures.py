@@ -7,7 +7,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from jettop.analysis.events import KINDS
-from jettop.analysis.schema import RunEntry
+from jettop.analysis.runs.schema import RunEntry
 from jettop.model import units
 from jettop.model.errors import MisuseError
 from jettop.model.metrics import CATALOGUE, ITEMS_PER_S, PROMPT_TOKENS_PER_S, TOTAL, Metric, describe

@@ -15,14 +15,14 @@ from msgspec import structs
 from jettop.analysis.advice import advise
 from jettop.analysis.analyst import Analyst
 from jettop.analysis.columns import steps_s, view, views
-from jettop.analysis.coverage import blind_spots
 from jettop.analysis.derived import rail_sum
 from jettop.analysis.energy import EnergyMeter, above_idle_j, is_power
 from jettop.analysis.events import Event, EventLog
 from jettop.analysis.gauge import OVERSHOOT_S, RUNGS, Gauge, exceeds_bound, gauge_of
-from jettop.analysis.marks import Marks, named_by_workloads
-from jettop.analysis.phases import Phases, measure
+from jettop.analysis.phases.marks import Marks, named_by_workloads
+from jettop.analysis.phases.results import Phases, measure
 from jettop.analysis.setup import Setup, ShownWork, shown_work
+from jettop.analysis.summary.coverage import blind_spots
 from jettop.analysis.verdict import FINDINGS, Finding
 from jettop.analysis.work import WorkTable, evaluate, uncounted_in
 from jettop.model import facts as fact

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import inf, nan
 
 from jettop.analysis.columns import view
-from jettop.analysis.conditions import up_to
+from jettop.analysis.events.conditions import up_to
 from jettop.analysis.setup import FAN_TURNS_RPM
 from jettop.analysis.verdict import WINDOW_S
 from jettop.model.metrics import FAN_STALLED

@@ -12,7 +12,7 @@ import numpy as np
 
 from jettop.analysis.columns import steps_s, view
 from jettop.analysis.energy import above_idle_j
-from jettop.analysis.marks import Marks
+from jettop.analysis.phases.marks import Marks
 from jettop.analysis.work import WorkTable, done_by
 from jettop.model.arithmetic import Values
 from jettop.model.metrics import TOTAL, in_order

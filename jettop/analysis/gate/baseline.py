@@ -8,8 +8,8 @@ from operator import eq
 
 from msgspec.structs import replace
 
-from jettop.analysis.figures import Figure
-from jettop.analysis.schema import RunEntry
+from jettop.analysis.runs.figures import Figure
+from jettop.analysis.runs.schema import RunEntry
 
 _GROW_WITH_WORK = ("energy_j", "duration_s")
 _SAME_WORK = 0.01

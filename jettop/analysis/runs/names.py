@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
 
-from jettop.analysis.schema import RunEntry
+from jettop.analysis.runs.schema import RunEntry
 
 
 def _word(pattern: str) -> re.Pattern[str]:

@@ -8,11 +8,11 @@ from functools import cache, partial
 from operator import add, attrgetter, itemgetter
 from typing import get_args
 
-from jettop.analysis.breaks import describe_breaks
-from jettop.analysis.conditions import CONDITIONS, stretches
-from jettop.analysis.deaths import DEATHS, DeathFinder, Examine
-from jettop.analysis.post_mortem import PostMortem
-from jettop.analysis.stalls import StallFinder
+from jettop.analysis.events.breaks import describe_breaks
+from jettop.analysis.events.conditions import CONDITIONS, stretches
+from jettop.analysis.events.deaths import DEATHS, DeathFinder, Examine
+from jettop.analysis.events.post_mortem import PostMortem
+from jettop.analysis.events.stalls import StallFinder
 from jettop.model import facts as fact
 from jettop.model.arithmetic import greater
 from jettop.model.sample import Break

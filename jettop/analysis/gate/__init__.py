@@ -1,0 +1,1 @@
+"""The gate: conditions on runs, alone or against a baseline."""

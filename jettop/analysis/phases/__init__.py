@@ -1,0 +1,1 @@
+"""The phases of a log: where they lie, and what each comes to."""

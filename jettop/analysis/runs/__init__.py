@@ -1,0 +1,1 @@
+"""Runs as their summaries' documents show them, and the comparison of several."""
