@@ -410,10 +410,12 @@ class UntimedRows:
 
     def take(self, rows: Sequence[int]) -> UntimedRows:
         """Those rows, in that order."""
+        in_place = next((place for place, row in enumerate(rows) if row != place), len(rows))
+        moved = rows[in_place:]
 
         def picked(sequence: Any) -> Any:
-            part = sequence[:0]
-            part.extend(map(sequence.__getitem__, rows))
+            part = sequence[:in_place]
+            part.extend(map(sequence.__getitem__, moved))
             return part
 
         return self._copy(picked, self.readings.skipped_lines)
