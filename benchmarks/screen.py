@@ -6,6 +6,7 @@ import select
 import time
 
 import click
+import psutil
 import pyte
 
 from tests.ui.terminal import Terminal
@@ -55,6 +56,9 @@ class TimedTerminal(Terminal):
     def check_running(self):
         if (status := self.process.poll()) is not None:
             raise click.ClickException(f"it ended with status {status} at this screen:\n{self.text.rstrip()}")
+
+    def cpu_s(self):
+        return sum(psutil.Process(self.process.pid).cpu_times()[:2])
 
     def _take_frame(self, wait_s):
         frame = b""

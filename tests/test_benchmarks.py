@@ -43,7 +43,11 @@ def test_a_program_that_ends_is_no_measurement():
 
 def test_real_logs_that_are_not_at_hand_are_named(tmp_path):
     (tmp_path / "logs").mkdir()
-    (tmp_path / "logs/here.log").touch()
+    (tmp_path / "logs/here.log").write_text("a line\n")
     rig = Rig(tmp_path)
-    assert (rig.real_logs("here.log", "gone.log"), rig.real_runs()) == (["here.log"], [])
+    assert (rig.real_lines("here.log"), rig.real_lines("gone.log"), rig.real_runs()) == (
+        [b"a line"],
+        None,
+        [],
+    )
     assert rig.left_out == ["logs/gone.log", "workloads/*.trtexec.log"]

@@ -26,11 +26,12 @@ class Rig:
         self.logs, self.workloads = (real and real / name for name in ("logs", "workloads"))
         self.left_out = []  # for want of real logs
 
-    def real_logs(self, *names):
-        """Those of the names that are at hand."""
-        found = [name for name in names if self.logs and (self.logs / name).is_file()]
-        self.left_out += [f"logs/{name}" for name in names if name not in found]
-        return found
+    def real_lines(self, name):
+        """The lines of a real log, or None if it is not at hand."""
+        if self.logs and (self.logs / name).is_file():
+            return (self.logs / name).read_bytes().splitlines()
+        self.left_out.append(f"logs/{name}")
+        return None
 
     def real_runs(self):
         """The stems of the TensorRT runs that are at hand."""

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import struct
 from array import array
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import filterfalse
 from math import isnan, nan
 from operator import itemgetter
@@ -15,12 +16,21 @@ from jettop.model.work import WorkLog
 
 # Columns are 32-bit floats, which halves their memory and holds more digits than any sensor gives.
 SIGNIFICANT_DIGITS = 7
-_MISSING = array("f", [nan])
 
 
 def round_float32(value: float) -> float:
     """The decimal that a stored reading stands for: 52.562, not 52.56200027."""
     return float(f"{value:.{SIGNIFICANT_DIGITS}g}")
+
+
+def blank(rows: int) -> array[float]:
+    """A column without readings."""
+    return array("f", [nan]) * rows
+
+
+def packed(typecode: str, values: Sequence[float]) -> array[float]:
+    """`array(typecode, values)`, in a third of the time."""
+    return array(typecode, struct.pack(f"={len(values)}{typecode}", *values))
 
 
 class Timeline:
@@ -64,9 +74,9 @@ class Timeline:
         """Add rows whose times carry on from ours."""
         start = len(self)
         self._add_columns(later.columns)
-        blank = _MISSING * len(later)
+        missing = blank(len(later))
         for name, column in self.columns.items():
-            column.extend(later.columns.get(name, blank))
+            column.extend(later.columns.get(name, missing))
         for row, facts in later.fact_changes:
             self._note_facts(start + row, facts)
         self.breaks.update({start + row: kind for row, kind in later.breaks.items()})
@@ -113,6 +123,11 @@ class Timeline:
         stops = [*(row for row, _ in changes[1:]), len(self)]
         return ((start, stop, facts) for (start, facts), stop in zip(changes, stops, strict=False))
 
+    def break_rows(self, start: int, stop: int) -> list[int]:
+        """Those of the rows that follow a break, in order."""
+        fewer = min(range(start, stop), self.breaks, key=len)
+        return sorted([row for row in fewer if start <= row < stop and row in self.breaks])
+
     def slice(self, start: int, stop: int, only: Collection[str] = ()) -> Timeline:
         """A copy of some rows, with their times unchanged: of every column, or `only` of some."""
         part = Timeline()
@@ -125,8 +140,9 @@ class Timeline:
         return part
 
     def _marks(self, start: int, stop: int) -> tuple[list[tuple[int, Facts]], dict[int, Break], WorkLog]:
-        changes = [(row - start, facts) for row, facts in self.fact_changes if start < row < stop]
-        breaks = {row - start: kind for row, kind in self.breaks.items() if start < row < stop}
+        first, last = (bisect_right(self.fact_changes, row, key=itemgetter(0)) for row in (start, stop - 1))
+        changes = [(row - start, facts) for row, facts in self.fact_changes[first:last]]
+        breaks = {row - start: self.breaks[row] for row in self.break_rows(start + 1, stop)}
         work = WorkLog()
         work.extend(self.work, -start, start, stop)
         return [(0, self.facts_at(start)), *changes], breaks, work
@@ -136,7 +152,7 @@ class Timeline:
 
     def _add_columns(self, names: Iterable[str]) -> None:
         for name in filterfalse(self.columns.__contains__, names):
-            self.columns[name] = _MISSING * len(self)
+            self.columns[name] = blank(len(self))
 
     def _note_facts(self, row: int, facts: Facts) -> None:
         latest = self.fact_changes[-1][1] if self.fact_changes else None
