@@ -29,8 +29,9 @@ def tree_cpu_s(processes):
     """With the children that they have waited for."""
     total = 0.0
     for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            total += sum(process.cpu_times()[:4])
+        with suppress(psutil.NoSuchProcess, OSError):
+            clock = ~process.pid << 3 | 2  # the process's own, since ticks of 10 ms are too coarse
+            total += time.clock_gettime(clock) + sum(process.cpu_times()[2:4])
     return total
 
 

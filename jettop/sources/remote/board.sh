@@ -40,7 +40,7 @@ watch_the_link() {
 
 # say ID TEXT: in one write, which makes one packet.
 say() {
-    printf %s "<$mark $1$newline$2$newline$1 $mark>"
+    printf %s "<$mark $1 $2 $1 $mark>"
 }
 
 # ask ID COMMAND: answers with the command's output. To say more, the command has the link as descriptor 4.
@@ -48,6 +48,52 @@ ask() {
     kill -USR1 "$watchdog"
     jobs >/dev/null # forgets those that have ended
     { say "$1" "$(eval "$2")"; } 4>&1 &
+}
+
+# start_worker DESCRIPTOR WORKER ID COMMAND: starts a process that stays, and asks it a first question.
+# Its questions come through the pipe of a here-document. Where that cannot be had, it never answers.
+start_worker() {
+    [ -z "$BASH_VERSION" ] || return # which may write a file in place of the pipe
+    exec 5<<END
+END
+    [ -p /proc/self/fd/5 ] && eval "command exec $1>/proc/self/fd/5" || return
+    "$2" <&5 6>&- 7>&- 8>&- &
+    ask_worker "$1" "$3" "$4"
+}
+
+# ask_worker DESCRIPTOR ID COMMAND: like `ask`. An empty command stands for the one before.
+# Only a worker that has answered is asked again, so the pipe never fills.
+ask_worker() {
+    kill -USR1 "$watchdog"
+    printf '%s\n' "$mark $2 $3" >&"$1"
+}
+
+# A worker that spares each command one process.
+any_command() {
+    while read -r _ id new; do
+        command=${new:-$command}
+        say "$id" "$(eval "$command")"
+    done
+}
+
+# A worker for `readings`. bash can wait without `sleep`, whose processes would cost as much as all else.
+# It writes each line apart, so its answers hold no newline.
+only_readings() {
+    # shellcheck disable=SC2016
+    TMOUT='' exec bash --norc -pc '
+        readings() {
+            for seconds in "${@:2}"; do
+                read -rt "$seconds" -u 6
+                word=
+                read -r word _ <"$1"
+                words+="$word "
+            done
+        }
+        exec 6<> <(:) && while read -r mark id new; do
+            command=${new:-$command} words=
+            eval "$command"
+            printf %s "<$mark $id $words $id $mark>"
+        done'
 }
 
 # follow ID PROGRAM [ARGUMENT...]: says its process id, then each line that it prints, then nothing.
@@ -103,7 +149,7 @@ package() {
     sed -n "/^Package: $2\$/,/^\$/s|^|$1:|p" "$1"
 }
 
-# readings PATH SECONDS...: the file's first word after each wait.
+# readings PATH SECONDS...: the file's first word after each wait, and a space.
 readings() {
     path=$1
     shift
@@ -111,7 +157,7 @@ readings() {
         sleep "$seconds"
         word=
         read -r word _ <"$path"
-        printf '%s\n' "$word"
+        printf '%s ' "$word"
     done
 }
 
@@ -166,7 +212,11 @@ transfer() {
 
 # tail_of PATH BYTE SECONDS: only of a regular file, since to open a device may start it.
 tail_of() {
-    ls -dL -- "$1" >/dev/null && [ -f "$1" ] && $within "$3" tail -c "+$2" -- "$1"
+    if [ -f "$1" ]; then
+        $within "$3" tail -c "+$2" -- "$1"
+    else
+        ls -dL -- "$1" >/dev/null && false # for its complaint
+    fi
 }
 
 # entries FOLDER: each name and its target, if it is a link, with a NUL after both.
@@ -206,14 +256,16 @@ disk_usage() {
     $within 2 df -Pk / $(sed -n '/ squashfs /d; s|^\(/dev/[^ ]*\) .*|\1|p' /proc/mounts)
 }
 
-# Nothing stops BusyBox's wget from following a redirect.
+# wget starts in half the time of curl. Nothing stops BusyBox's wget from following a redirect.
 http_client() {
     if ! base64 -w 4 </dev/null; then
         echo no base64
+    elif wget --no-config --no-hsts --version | grep -q '^GNU Wget 1\.'; then
+        echo wget
     elif command -v curl >/dev/null; then
         echo curl
     elif command -v wget >/dev/null; then
-        case $(wget --version) in 'GNU Wget 1.'*) echo wget ;; *) echo other ;; esac
+        echo other
     fi
 }
 

@@ -16,12 +16,12 @@ from jettop.sources.board.pacing import RESTING_LOAD, FrameSchedule, LoadSchedul
 from jettop.sources.board.readers.identity import DEVICE_TREES, PACKAGES
 from jettop.sources.board.stuck import StuckFiles
 from jettop.sources.pool import DaemonPool, TimedFuture
-from jettop.sources.remote.link import Answer, Link
+from jettop.sources.remote.link import Answer, Link, Worker
 
 _LISTING_S = 30.0
 _PROMPT_S = 0.5
 
-_LOAD_SLOT_S = 0.2  # each wait costs the board a process
+_LOAD_SLOT_S = 0.2  # without bash, each wait costs the board a process
 _ROUND_S = 1.0
 _ROUND_LATE_S = 0.2
 _ROUND_BLOCKED_S = 2.0
@@ -44,7 +44,8 @@ class RemoteFiles(Files):
         self._interval_s = interval_s
         self._with_each_frame = with_each_frame
         self._batches = _BatchReader(link)
-        self._loads = _LoadReader(link, interval_s)
+        self._new_load_reader = partial(_LoadReader, link, Worker(link, "loads"), interval_s)
+        self._loads = self._new_load_reader()
         self._frames: FrameSchedule | None = None
         self._round_ends_at = 0.0
         self._pool = DaemonPool("jettop checks")
@@ -117,7 +118,7 @@ class RemoteFiles(Files):
         self._batches.retry_replaced()
         if plan.load and (self._loads.is_blocked or self._batches.stuck.holds(plan.load)):
             self._batches.start([plan.load])()  # sets it aside, or tries it again
-            self._loads = _LoadReader(self._link, self._interval_s)
+            self._loads = self._new_load_reader()
 
     def _start_round(self, plan: Plan, due: float) -> None:
         """Asks for the reads of the load up to the next frame, or for a second if that is far off."""
@@ -137,7 +138,7 @@ class _BatchReader:
         self._link = link
         self.stuck = StuckFiles[bytes](_PROMPT_S)
         self._inodes: dict[str, Answer] = {}  # of each file, when it was set aside
-        self._repeated: list[str] = []
+        self._worker = Worker(link, "frames")
 
     def start(self, paths: Collection[str], *, repeats: bool = False) -> Callable[[], Texts]:
         """Asks for the files, and returns the call that waits for them.
@@ -147,12 +148,8 @@ class _BatchReader:
         self.stuck.prompt_s = _PROMPT_S + self._link.round_trip_s
         aside = list(filter(self.stuck.holds, paths)) if self.stuck.reads else []
         asked = [path for path in paths if path not in aside]
-        if repeats and asked and asked != self._repeated:
-            self._repeated = asked
-            self._link.send(f"frame() {{ {_read_command(asked)}; }}")
-        answer = self._link.ask(
-            ":" if not asked else "frame" if repeats else _read_command(asked), brief=True
-        )
+        ask = self._worker.ask if repeats else self._link.ask
+        answer = ask(_read_command(asked) if asked else ":", brief=True)
         return partial(self._finish, answer, asked, aside)
 
     def retry_replaced(self) -> None:
@@ -205,9 +202,9 @@ class _Round(NamedTuple):
 class _LoadReader:
     """Reads the GPU's load in rounds. The board times the reads of a round, so jitter plays no part."""
 
-    def __init__(self, link: Link, interval_s: float) -> None:
-        self._link = link
-        # It is never told that the GPU has gated, since more reads would cost a process each.
+    def __init__(self, link: Link, worker: Worker, interval_s: float) -> None:
+        self._link, self._worker = link, worker
+        # It is never told that the GPU has gated, since more reads may cost a process each.
         self._schedule = LoadSchedule(min(_LOAD_SLOT_S, interval_s))
         self._rounds: list[_Round] = []
         self._loads: list[tuple[float, str]] = []
@@ -231,7 +228,7 @@ class _LoadReader:
             moments.append(max(moments[-1], min(schedule.due, ends_at)))
             seconds.append(schedule.advance(moments[-1]))
         waits = " ".join(f"{later - earlier:.3f}" for earlier, later in pairwise(moments))
-        self._rounds.append(_Round(self._link.ask(f"readings {_quoted(path)} {waits}"), seconds, ends_at))
+        self._rounds.append(_Round(self._worker.ask(f"readings {_quoted(path)} {waits}"), seconds, ends_at))
 
     def take(self, until: float) -> list[tuple[float, str]]:
         """The reads of the rounds that were to end by then, as a frame holds them."""
@@ -244,9 +241,9 @@ class _LoadReader:
     def _collect(self, until: float) -> None:
         for each in [each for each in self._rounds if each.ends_at <= until and each.answer.done()]:
             self._rounds.remove(each)
-            texts = each.answer.result().decode(errors="replace").split("\n")
+            texts = each.answer.result().decode(errors="replace").split(" ")
             for seconds, text in zip(each.seconds, texts, strict=False):
-                self._schedule.note(text or None)  # a failed read gives an empty line
+                self._schedule.note(text or None)  # a failed read gives an empty word
                 self._loads += [(seconds, text)] if text else []
 
 

@@ -13,7 +13,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from jettop.model.errors import JettopError, MisuseError
 from jettop.model.units import printable
@@ -40,6 +40,8 @@ _UNATTENDED = ("ConnectTimeout=15", "BatchMode=yes")
 _LONGEST_QUOTE = 200
 
 _SCRIPT = Path(__file__).with_name("board.sh")
+# Each one's descriptor and function there.
+_WORKERS = {"frames": (6, "any_command"), "loads": (7, "only_readings"), "reports": (8, "any_command")}
 _HEARTBEAT_S = 1.5  # board.sh ends after 6 s without a call
 _SILENCE_S = 7.0
 _LOGIN_S = 90.0  # it takes about ten round trips
@@ -209,8 +211,11 @@ class Link:
         self._logged_in = True
         return answer.result()
 
-    def ask(self, command: str, *, brief: bool = False) -> Answer:
-        """A `brief` command takes the board next to no time, so its answer measures the round trip."""
+    def ask(self, command: str, *, brief: bool = False, through: str = "ask") -> Answer:
+        """A `brief` command takes the board next to no time, so its answer measures the round trip.
+
+        `through` is the function of board.sh that sees to the answer.
+        """
         answer: Answer = TimedFuture()
 
         def take(text: bytes) -> None:
@@ -222,7 +227,7 @@ class Link:
 
         with self._changed:
             number = self.listen(take)
-            self.send(f"ask {number} {shlex.quote(command)}")
+            self.send(f"{through} {number} {shlex.quote(command)}")
         return answer
 
     def listen(self, listener: Listener) -> int:
@@ -332,7 +337,7 @@ class Link:
 class MessageParser:
     """Picks the messages of board.sh out of all that a login prints.
 
-    Each is `<MARK ID`, its text, and `ID MARK>`, with a mark that only the two ends know.
+    Each is `<MARK ID TEXT ID MARK>`, with a mark that only the two ends know.
     """
 
     def __init__(self) -> None:
@@ -348,14 +353,38 @@ class MessageParser:
         buffer += chunk
         while (end := buffer.find(self._closing, searched)) >= 0:
             start = searched = max(0, buffer.rfind(self._opening, 0, end))
-            number, _, rest = bytes(buffer[start + len(self._opening) : end]).partition(b"\n")
-            text, _, number_again = rest.rpartition(b"\n")
+            number, _, rest = bytes(buffer[start + len(self._opening) : end]).partition(b" ")
+            text, _, number_again = rest.rpartition(b" ")
             if number == number_again and re.fullmatch(rb"\d{1,18}", number):
                 found.append((int(number), text))
             del buffer[start : end + len(self._closing)]
         if len(buffer) > MAX_FILE_BYTES or self._opening not in buffer:
             del buffer[:-_LONGEST_MARKER]
         return found
+
+
+class Worker:
+    """A process of board.sh that answers a frequent question at less cost than `Link.ask`.
+
+    While it is busy or blocked, or if it never started, questions go to `Link.ask`. For one thread.
+    """
+
+    def __init__(self, link: Link, job: Literal["frames", "loads", "reports"]) -> None:
+        self._link = link
+        self._descriptor, function = _WORKERS[job]
+        self._command = ":"
+        self._answer = link.ask(self._command, through=f"start_worker {self._descriptor} {function}")
+
+    @property
+    def is_free(self) -> bool:
+        return self._answer.done()
+
+    def ask(self, command: str, *, brief: bool = False) -> Answer:
+        if not self.is_free or "\n" in command:
+            return self._link.ask(command, brief=brief)
+        new, self._command = "" if command == self._command else command, command
+        self._answer = self._link.ask(new, brief=brief, through=f"ask_worker {self._descriptor}")
+        return self._answer
 
 
 class RemoteProgram:

@@ -10,7 +10,7 @@ from jettop.model.sample import Draft, GpuProcess
 from jettop.probe.folder import DEFAULT_FOLDER, MAX_BYTES, PREFIX, SUFFIX, ReportFile
 from jettop.sources.board.thor import GpuStatus, ThorGpu
 from jettop.sources.remote.files import split
-from jettop.sources.remote.link import Answer, Link, RemoteProgram
+from jettop.sources.remote.link import Answer, Link, RemoteProgram, Worker
 from jettop.sources.source import silence_limit_s
 from jettop.workloads.live import Sighting
 from jettop.workloads.reports import DEAD_AFTER_S, ReportReader
@@ -105,6 +105,7 @@ class RemoteReports:
         oldest_s = ceil(DEAD_AFTER_S + interval_s)
         self._command = f"reports {DEFAULT_FOLDER} {shlex.quote(f'{PREFIX}*{SUFFIX}')} {MAX_BYTES} {oldest_s}"
         link.send(f"watch_reports {DEFAULT_FOLDER}")
+        self._worker = Worker(link, "reports")
         self._answer: Answer | None = None
         self._is_new = False
         self._files: list[ReportFile] = []
@@ -118,7 +119,7 @@ class RemoteReports:
         else:
             self._is_new = bool(self._files) or now - self._read_at > _QUIET_S
         if self._is_new:
-            self._answer = self._link.ask(self._command)
+            self._answer = self._worker.ask(self._command)
 
     def sightings(self, draft: Draft) -> list[Sighting]:
         if self._is_new and (answer := self._answer):

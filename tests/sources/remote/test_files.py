@@ -122,14 +122,26 @@ def test_changes_show_and_nothing_is_written(remote, root, watch):
     assert not list(remote.reports.iterdir())
 
 
-def test_the_load_is_read_five_times_a_second_and_one_process_reads_a_frame(remote, root, watch, tmp_path):
-    remote.install("grep", f'echo >>"{tmp_path}/greps"; exec {shutil.which("grep")} "$@"')
+@pytest.mark.parametrize("has_bash", [True, False])
+def test_the_load_is_read_five_times_a_second_and_one_process_reads_a_frame(
+    remote, root, watch, tmp_path, has_bash
+):
+    for name in ("grep", "sleep"):  # the watchdog sleeps 2 s
+        remote.install(
+            name, f'[ "$1" = 2 ] || echo {name} >>"{tmp_path}/runs"; exec {shutil.which(name)} "$@"'
+        )
+    if not has_bash:
+        remote.install("bash", "exit 127")
     source = watch(remote.add(root), interval_s=1.0)
     source.until()
-    (tmp_path / "greps").write_text("")
+    (tmp_path / "runs").write_text("")
     frames = [source.files.next_frame(source.decoder.plan) for _ in range(2)]
-    assert 5 <= sum(len(frame.loads) for frame in frames) <= 11  # a read may fall either side of a frame
-    assert (tmp_path / "greps").read_text() == "\n\n"
+    loads = [text for frame in frames for _, text in frame.loads]
+    assert 5 <= len(loads) <= 11  # a read may fall either side of a frame
+    assert set(loads) == {(root / source.decoder.plan.load[1:]).read_text().strip()}
+    runs = (tmp_path / "runs").read_text().split()
+    assert runs.count("grep") == 2
+    assert has_bash or "sleep" in runs
 
 
 def test_blocked_files_are_dropped_and_come_back(remote, root, watch):
@@ -172,6 +184,7 @@ def test_record_and_serve(jettop, remote, root, tmp_path, start_serve):
 
 
 def test_an_idle_gpu_that_may_gate_is_spared_most_reads_and_work_still_shows(remote, root, watch, tmp_path):
+    remote.install("bash", "exit 127")  # so that each read has a `sleep` to count it by
     remote.install("sleep", f'[ "$1" = 2 ] || echo >>"{tmp_path}/reads"; exec {shutil.which("sleep")} "$@"')
     load = next(root.glob("sys/devices/platform/**/17000000.gpu/load"))
     load.write_text("0\n")

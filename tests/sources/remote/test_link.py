@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from contextlib import closing
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,11 +11,11 @@ from hypothesis import strategies as st
 from jettop.model import facts as fact
 from jettop.sources.remote import link
 from jettop.sources.remote.files import texts_of
-from jettop.sources.remote.link import MessageParser
+from jettop.sources.remote.link import Link, MessageParser, Worker
 from jettop.sources.remote.supplements import report_files
 from tests import boards
 from tests.sources.remote.conftest import GPU_TEMPERATURE, running_on
-from tests.waiting import until
+from tests.waiting import DEADLINE_S, until
 
 
 def follow(source):
@@ -106,8 +107,28 @@ def test_stop_ends_a_long_wait_and_a_reconnection(remote, root, wire, watch):
     assert waiting.trouble is None
 
 
+def test_workers_wait_without_a_process_repeat_a_command_and_keep_the_link_alive(remote, root, tmp_path):
+    # The watchdog gives up after 1.5 to 2 s.
+    remote.install("sleep", f'echo "$1" >>"{tmp_path}/sleeps"; exec {shutil.which("sleep")} 0.5')
+    boards.write(root, "/it's a load", "417 and more")
+    with closing(Link(remote.add(root), sudo=False, batch=True)) as board:
+        board.log_in(":")
+        loads, frames = Worker(board, "loads"), Worker(board, "frames")
+        until(lambda: loads.is_free and frames.is_free)
+        for _ in range(6):
+            assert loads.ask("readings ./it*load 0 0.2 0.2").result(DEADLINE_S) == b"417 417 417 "
+        assert loads.ask("readings ./absent 0").result(DEADLINE_S) == b" "
+        assert [frames.ask(f"echo {word}").result(DEADLINE_S) for word in "aab"] == [b"a", b"a", b"b"]
+        os.mkfifo(root / "pipe")
+        blocked = frames.ask("cat pipe")
+        assert frames.ask("echo c").result(DEADLINE_S) == b"c"
+        assert not blocked.done()
+    assert set((tmp_path / "sleeps").read_text().split()) == {"2"}
+    until(lambda: not running_on(root))
+
+
 def framed(messages, number, text):
-    return b"<%b %d\n%b\n%d %b>" % (messages.mark.encode(), number, text, number, messages.mark.encode())
+    return b"<%b %d %b %d %b>" % (messages.mark.encode(), number, text, number, messages.mark.encode())
 
 
 @given(st.lists(st.tuples(st.binary(), st.binary())), st.integers(1, 99))
