@@ -9,12 +9,13 @@ from types import ModuleType
 def load_asyncio() -> None:
     """It takes a Python without TLS in its stride. Others can still import `ssl` afterwards."""
     gc.disable()  # until the first frame: nearly all that start-up makes stays for good
-    _import_without("asyncio", "ssl", None)
+    _import_without("asyncio", {"ssl": None})
 
 
 def load_textual() -> None:
-    """The command palette is off, but Textual would import it, and every widget that it is made of."""
-    _import_without("textual.app", "textual.command", _Hollow("textual.command"))
+    """The command palette and the toasts are off, and nothing shows a table of Textual's colours."""
+    unused = ("textual.command", "textual.widgets._toast", "rich.table")
+    _import_without("textual.app", {name: _Hollow(name) for name in unused})
 
 
 class _Hollow(ModuleType):
@@ -26,11 +27,12 @@ class _Hollow(ModuleType):
         return object
 
 
-def _import_without(wanted: str, unwanted: str, stand_in: ModuleType | None) -> None:
-    if unwanted in sys.modules:
-        return
-    sys.modules[unwanted] = stand_in  # type: ignore[assignment]  # None makes its import fail
+def _import_without(wanted: str, stand_ins: dict[str, ModuleType | None]) -> None:
+    """A stand-in of None makes that import fail."""
+    stand_ins = {name: module for name, module in stand_ins.items() if name not in sys.modules}
+    sys.modules.update(stand_ins)  # type: ignore[arg-type]
     try:
         import_module(wanted)
     finally:
-        del sys.modules[unwanted]
+        for name in stand_ins:
+            del sys.modules[name]
