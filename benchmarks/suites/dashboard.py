@@ -5,7 +5,7 @@ import socket
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from http.client import HTTPConnection
 
@@ -32,7 +32,8 @@ def run(bench):
             "overview": watching(),
             "jtop": partial(bench.rig.watch_jtop, bench.seconds),
             "record": watching("record", "run.jettop", ready="Recording to"),
-            "serve": partial(_scraped, bench),
+            "serve": partial(_scraped, bench, _SCRAPE_S),
+            "serve, often": partial(_scraped, bench, 1),
             "idle": partial(watch_idle, bench),
             "demo": watching("demo"),
         }
@@ -53,6 +54,7 @@ def run(bench):
             row("Bytes, demo with full charts", "B/s", "demo", BYTES, limit=BYTES_LIMIT),
             row("CPU, `record`", "ms/s", "record", CPU, share=HEADLESS_SHARE),
             row(f"CPU, `serve` scraped every {_SCRAPE_S} s", "ms/s", "serve", CPU, share=HEADLESS_SHARE),
+            row("CPU, `serve` scraped every second", "ms/s", "serve, often", CPU, share=HEADLESS_SHARE),
         ],
     )
 
@@ -75,17 +77,17 @@ def overview_rows(ours, jtop, idle):
     ]
 
 
-def _scraped(bench):
+def _scraped(bench, every_s):
     """Watches whole scrape periods, so that the window holds its fair share of scrapes."""
-    periods = math.ceil(bench.seconds / _SCRAPE_S)
+    periods = math.ceil(bench.seconds / every_s)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
     done = threading.Event()
     with ThreadPoolExecutor() as pool:
-        scrapes = pool.submit(_keep_scraping, port, done)
+        scrapes = pool.submit(_keep_scraping, port, every_s, done)
         try:
             command = [*JETTOP, "serve", "--listen", f"127.0.0.1:{port}"]
-            cost = bench.rig.watch(command, "Serving", periods * _SCRAPE_S)
+            cost = bench.rig.watch(command, "Serving", periods * every_s)
         finally:
             done.set()
     if scrapes.result() <= periods:  # the first falls in the warm-up
@@ -93,11 +95,17 @@ def _scraped(bench):
     return cost
 
 
-def _keep_scraping(port, done):
-    answered = 0
-    while not done.wait(_SCRAPE_S if answered else 0.2):
-        with suppress(ConnectionError), closing(HTTPConnection("127.0.0.1", port, timeout=10)) as connection:
-            connection.request("GET", "/metrics", headers={"Accept-Encoding": "gzip"})  # as Prometheus asks
-            response = connection.getresponse()
-            answered += bool(response.read()) and response.status == 200
+def _keep_scraping(port, every_s, done):
+    """As Prometheus does: it asks for gzip, and keeps its connection for as long as the server does."""
+    answered, wait_s = 0, 0.2
+    with closing(HTTPConnection("127.0.0.1", port, timeout=10)) as connection:
+        while not done.wait(wait_s):
+            try:
+                connection.request("GET", "/metrics", headers={"Accept-Encoding": "gzip"})
+                response = connection.getresponse()
+                answered += bool(response.read()) and response.status == 200
+                wait_s = every_s
+            except ConnectionError:
+                connection.close()
+                wait_s = 0.05
     return answered

@@ -1,6 +1,7 @@
 """The state of a board as Prometheus metrics, and the read-only endpoint that serves them."""
 
 import errno
+import gzip
 import re
 import socket
 import sys
@@ -8,12 +9,14 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from socketserver import ThreadingTCPServer
 from typing import Any, NamedTuple
 
 from prometheus_client import CollectorRegistry, MetricsHandler
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily
 from prometheus_client.core import Metric as Family
+from prometheus_client.exposition import choose_encoder, gzip_accepted
 from prometheus_client.registry import Collector
 
 from jettop.analysis.gauge import Gauge
@@ -22,7 +25,7 @@ from jettop.model import facts as fact
 from jettop.model import units
 from jettop.model.boots import Edge
 from jettop.model.errors import JettopError, MisuseError
-from jettop.model.metrics import OPS_PER_S, Instance, describe, in_order, parts
+from jettop.model.metrics import OPS_PER_S, Instance, Metric, describe, in_order, parts
 from jettop.model.sample import Sample
 
 WorkKind = tuple[str, str | None]  # an engine and a precision
@@ -92,27 +95,36 @@ def _identity(state: BoardState) -> Iterator[Family]:
 
 def _readings(state: BoardState) -> Iterator[Family]:
     found: dict[str, Family] = {}
-    for name in in_order(state.sample):
-        instance = describe(name)
-        metric = instance.metric
-        if not metric.series or name == "flops.measured":
-            continue
-        series = _PREFIX + metric.series
+    readings, setup = state.sample.readings, state.gauge.setup
+    for name, metric, series, labels in _exported(tuple(readings), setup.precision, setup.sparse):
         if series not in found:
             kind = CounterMetricFamily if series.endswith("_total") else GaugeMetricFamily
             found[series] = kind(series, metric.help)
         # Twelve digits keep every byte of memory, and drop the float noise of 57 × 0.01.
-        value = float(f"{state.sample[name] * metric.unit.to_base:.12g}")
-        found[series].add_sample(series, _labels(instance, state), value)
+        value = float(f"{readings[name] * metric.unit.to_base:.12g}")
+        found[series].add_sample(series, labels, value)
     return iter(found.values())
 
 
-def _labels(instance: Instance, state: BoardState) -> dict[str, str]:
-    metric, setup = instance.metric, state.gauge.setup
+@lru_cache(maxsize=8)  # the names seldom change, and this would be a fifth of a scrape
+def _exported(
+    names: tuple[str, ...], precision: str, sparse: bool
+) -> list[tuple[str, Metric, str, dict[str, str]]]:
+    """The name, metric, series and labels of each reading that has a series, in order."""
+    instances = {name: describe(name) for name in in_order(names) if name != "flops.measured"}
+    return [
+        (name, each.metric, _PREFIX + each.metric.series, _labels(each, precision, sparse))
+        for name, each in instances.items()
+        if each.metric.series
+    ]
+
+
+def _labels(instance: Instance, precision: str, sparse: bool) -> dict[str, str]:
+    metric = instance.metric
     labels = dict.fromkeys(re.findall(r"\{(\w+)\}", metric.name), instance.part)
     if metric.unit is units.OPS_PER_S:
-        labels["precision"] = setup.precision
-        if setup.sparse:
+        labels["precision"] = precision
+        if sparse:
             labels["sparsity"] = "2:4"
     if metric.upper_bound:
         labels["bound"] = "upper"
@@ -210,7 +222,23 @@ def parse_address(text: str) -> Address:
 
 
 class _Handler(MetricsHandler):
+    """Keeps a scraper's connection, which prometheus-client's own answer cannot, as it states no length."""
+
+    protocol_version = "HTTP/1.1"
     timeout = 10  # a client that goes silent, as on a lost radio link, must not hold its thread for good
+    wbufsize = 2**16  # the headers and the text go in one packet
+
+    def do_GET(self) -> None:  # noqa: N802
+        encode, content_type = choose_encoder(self.headers.get("Accept", ""))
+        text = encode(self.registry)
+        self.send_response(200)
+        self.send_header("Content-Type", content_type)
+        if gzip_accepted(self.headers.get("Accept-Encoding", "")):
+            text = gzip.compress(text, compresslevel=1)
+            self.send_header("Content-Encoding", "gzip")
+        self.send_header("Content-Length", str(len(text)))
+        self.end_headers()
+        self.wfile.write(text)
 
 
 class _Server(ThreadingTCPServer):

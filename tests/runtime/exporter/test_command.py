@@ -1,6 +1,9 @@
+import gzip
 import signal
 import socket
 import struct
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 from hypothesis import given
@@ -8,8 +11,8 @@ from hypothesis import strategies as st
 
 from jettop.model.errors import MisuseError
 from jettop.outputs.prometheus import Address, parse_address
-from tests.runtime.exporter.conftest import request, work_the_core
-from tests.waiting import until
+from tests.runtime.exporter.conftest import request, series, work_the_core
+from tests.waiting import DEADLINE_S, until
 
 
 def has_ipv6():
@@ -71,6 +74,24 @@ def test_a_signal_ends_it_cleanly_whatever_its_clients_do(start_serve, number):
         serve.send_signal(number)
         assert serve.communicate(timeout=60) == ("", "")
     assert serve.returncode == 0
+
+
+def test_one_connection_serves_each_format_that_is_asked_for(start_serve):
+    with closing(HTTPConnection(start_serve().address, timeout=DEADLINE_S)) as connection:
+
+        def get(headers):
+            connection.request("GET", "/metrics", headers=headers)
+            response = connection.getresponse()
+            assert not response.will_close
+            return response.headers, response.read()
+
+        headers, body = get({"Accept-Encoding": "gzip"})
+        assert headers["Content-Encoding"] == "gzip"
+        assert series(gzip.decompress(body).decode())["jetson_power_watts"] == 10
+        headers, body = get({"Accept": "application/openmetrics-text; version=1.0.0"})
+        assert headers["Content-Type"].startswith("application/openmetrics-text")
+        assert body.endswith(b"# EOF\n")
+        assert series(get({})[1].decode())["jetson_up"] == 1
 
 
 @pytest.mark.skipif(not has_ipv6(), reason="needs IPv6 on loopback")
