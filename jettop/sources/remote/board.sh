@@ -198,6 +198,11 @@ named() {
     exec grep -aHE "^($1)" /proc/[0-9]*/comm
 }
 
+# command_lines PID: how many lines its command has, or why that cannot be read.
+command_lines() {
+    exec grep -ac '' "/proc/$1/cmdline" 2>&1
+}
+
 # transfer ID BYTES COMMAND...: says the start of its output, and prints its complaints and its status.
 # Each piece is short enough for a pipe to keep it whole, so that it never mixes with a frame.
 transfer() {

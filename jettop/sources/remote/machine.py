@@ -19,6 +19,7 @@ Result = TypeVar("Result")
 _PATIENCE_S = 4 * REPLY_S  # the board keeps the time; this is for a process that it cannot end
 _LONGEST_WORD = 4096  # a path can be no longer
 _CANDIDATE = re.compile(r"^/proc/(\d{1,9})/comm:(.*)$", re.M)
+_ENDED = re.compile(rb"^0$|No such (file|process)")
 _STATUS = re.compile(rb"^[< ] HTTP/\S+ ([2-9]\d\d)", re.M)
 _REASON = re.compile(rb": ([A-Z][\w /-]+)\.?$", re.M)
 _EXIT = re.compile(rb"^exit (\d{1,3})\Z", re.M)
@@ -68,6 +69,13 @@ class RemoteMachine:
     def candidates(self) -> list[tuple[int, str]]:
         listing = self._persist(lambda link: _answer(link, f"named '{'|'.join(NAMES)}'"))
         return [(int(pid), name) for pid, name in _CANDIDATE.findall(os.fsdecode(listing))]
+
+    def is_running(self, pid: int) -> bool:
+        """Asked before each reading of a server. `read` would cost the board three times as much."""
+        try:
+            return not _ENDED.search(self._persist(lambda link: _answer(link, f"command_lines {pid:d}")))
+        except OSError:
+            return True
 
     def read(self, path: str, offset: int, size: int) -> bytes:
         outcome = self._transfer(size, "tail_of", path, str(offset + 1), f"{REPLY_S:g}")

@@ -31,6 +31,9 @@ class Machine(Protocol):
     def candidates(self) -> Collection[tuple[int, str]]:
         """The id and the name of each process whose name starts with one of NAMES."""
 
+    def is_running(self, pid: int) -> bool:
+        """True if in doubt. An ended process is listed until its parent collects it, with no command line."""
+
     def read(self, path: str, offset: int, size: int) -> bytes:
         """Part of a regular file: less than `size` only at its end."""
 
@@ -62,6 +65,12 @@ class ThisMachine:
             if pid in listed and name.startswith(NAMES)
         }
         return [(int(pid), name) for pid, name in self._candidates.items()]
+
+    def is_running(self, pid: int) -> bool:
+        try:
+            return bool(self.read(f"/proc/{pid}/cmdline", 0, 1))
+        except OSError as error:
+            return not isinstance(error, FileNotFoundError | ProcessLookupError)
 
     def read(self, path: str, offset: int, size: int) -> bytes:
         return read_file(path, offset, size)

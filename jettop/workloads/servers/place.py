@@ -7,7 +7,7 @@ from jettop.model.work import Workload
 from jettop.workloads.servers.kinds import open_process, open_url
 from jettop.workloads.servers.llama_server import LlamaServer
 from jettop.workloads.servers.machine import Machine, StatusError
-from jettop.workloads.servers.processes import OLLAMA, Process, is_running
+from jettop.workloads.servers.processes import OLLAMA, Process
 from jettop.workloads.servers.server import NoCountsError, Progress, Server
 
 _WANTS_A_KEY, _LOADING = (401, 403), 503
@@ -50,7 +50,7 @@ class Place:
     def _open(self) -> Server | None:
         """Another program may have a server's port long before the next search."""
         process = self.process
-        if process and process.url and not is_running(self._machine, process.pid):
+        if process and process.url and not self._machine.is_running(process.pid):
             process = None
         pid = process.pid if process and process.url else None
         if self._pid not in (None, pid):

@@ -82,7 +82,7 @@ class Finder:
                 if process and process.program in sought and not (process.url or process.obstacle):
                     process = self._locate(process)
                 elif process and process.url and process.program != OLLAMA:
-                    process = process if is_running(self._machine, process.pid) else None
+                    process = process if self._machine.is_running(process.pid) else None
                 self._known[key] = process
             except OSError:  # it has ended, or the board was out of reach
                 del self._known[key]
@@ -138,14 +138,6 @@ class Finder:
     def _shuns_gpu(self, held: set[str]) -> bool:
         has_gpu = any(name.startswith(_GPU_DEVICES) for name in self._machine.entries("/dev"))
         return has_gpu and not any(link.removeprefix("/dev/").startswith(_GPU_DEVICES) for link in held)
-
-
-def is_running(machine: Machine, pid: int) -> bool:
-    """An ended process is listed until its parent collects it, but without a command line."""
-    try:
-        return bool(machine.read(f"/proc/{pid}/cmdline", 0, 1))
-    except OSError as error:
-        return not isinstance(error, FileNotFoundError | ProcessLookupError)
 
 
 def _program(words: Sequence[str]) -> str | None:

@@ -115,6 +115,11 @@ def test_files_folders_and_processes(log_in, root, tmp_path, busybox):
     ) as process:
         assert (process.pid, "python-idle") in machine.candidates()
         assert machine.read(f"/proc/{process.pid}/cmdline", 0, 99) == b"cat\0-\0"
+        assert machine.is_running(process.pid)
+        process.kill()
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        assert not machine.is_running(process.pid)
+    assert not machine.is_running(process.pid)
 
 
 @pytest.mark.parametrize("client", ["curl", "wget"])

@@ -8,7 +8,7 @@ import pytest
 
 from jettop.model.sample import Draft
 from jettop.workloads.servers.kinds import open_process, open_url
-from jettop.workloads.servers.machine import StatusError
+from jettop.workloads.servers.machine import StatusError, ThisMachine
 from jettop.workloads.servers.origin import Servers
 from jettop.workloads.servers.processes import Finder
 from jettop.workloads.servers.server import NoCountsError
@@ -54,6 +54,8 @@ class Board:
             f"{CHILD}/slots": [self.slot],
             f"{CHILD}/metrics": 501,
         }
+
+    is_running = ThisMachine.is_running
 
     def candidates(self):
         return self.names

@@ -37,6 +37,8 @@ class MadeUp:
             "/proc/net/tcp": sockets if ours is None else ours,
         }
 
+    is_running = ThisMachine.is_running
+
     def candidates(self):
         return [(9, "any")]
 
