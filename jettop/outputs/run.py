@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
+from jettop.analysis.runs.document import Document, document
 from jettop.analysis.summary import Summary
-from jettop.analysis.summary.document import Document, document
 from jettop.model.metrics import PEAKS, describe
 from jettop.model.units import MEBIBYTES
 from jettop.outputs.summary import markdown

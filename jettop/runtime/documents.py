@@ -5,8 +5,8 @@ import os
 
 import msgspec
 
+from jettop.analysis.runs.document import Document
 from jettop.analysis.runs.schema import RunEntry
-from jettop.analysis.summary.document import Document
 from jettop.model.errors import JettopError
 
 _MAX_MIB = 64

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 from jettop.analysis.analyst import Analyst
 from jettop.analysis.phases.marks import Marks, from_lines
+from jettop.analysis.runs.document import document
 from jettop.analysis.setup import Setup
 from jettop.analysis.summary import Summary, summarise
-from jettop.analysis.summary.document import document
 from jettop.analysis.time_range import Moment, doubts, parse_moment, rows_between
 from jettop.model.errors import JettopError, MisuseError, out_of_memory
 from jettop.model.metrics import describe

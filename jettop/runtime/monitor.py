@@ -10,7 +10,7 @@ from time import monotonic
 from typing import Any, NoReturn
 
 from jettop.analysis.analyst import BRIEF_HISTORY, Analyst
-from jettop.analysis.summary.document import document
+from jettop.analysis.runs.document import document
 from jettop.model.errors import JettopError, MisuseError
 from jettop.model.sample import Sample, silence_limit_s
 from jettop.runtime.sampler import Sampler

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from typing import Literal, NamedTuple
 
+from jettop.analysis.runs.document import Document
 from jettop.analysis.runs.names import loose_stem, stem
-from jettop.analysis.summary.document import Document
 from jettop.model.errors import JettopError
 from jettop.runtime.documents import as_text, read_documents
 from jettop.sources.logs.files import name_of

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from jettop.analysis.analyst import Analyst
+from jettop.analysis.runs.document import Document, document
 from jettop.analysis.summary import Summary, summarise
-from jettop.analysis.summary.document import Document, document
 from jettop.analysis.time_range import Moment
 from jettop.model.errors import MisuseError
 from jettop.model.sample import Sample

@@ -3,8 +3,8 @@
 import pytest
 
 from jettop.analysis.analyst import Analyst
+from jettop.analysis.runs.document import document
 from jettop.analysis.summary import summarise
-from jettop.analysis.summary.document import document
 from jettop.model import facts as fact
 from jettop.model.sample import Sample
 from jettop.model.timeline import Timeline

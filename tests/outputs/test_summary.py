@@ -7,8 +7,8 @@ import pytest
 import jettop as package
 from jettop.analysis.analyst import Analyst
 from jettop.analysis.runs.comparison import compare
+from jettop.analysis.runs.document import document
 from jettop.analysis.summary import summarise
-from jettop.analysis.summary.document import document
 from jettop.analysis.time_range import parse_moment
 from jettop.api.demo import simulate
 from jettop.model import facts as fact

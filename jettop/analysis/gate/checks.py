@@ -8,10 +8,10 @@ import msgspec
 
 from jettop.analysis.gate.baseline import Baseline, differences, obstacles, paired_tests
 from jettop.analysis.gate.fail_if import Limit
+from jettop.analysis.runs.document import Document
 from jettop.analysis.runs.figures import PARTIAL_POWER, Figure, Reading, figure_named
 from jettop.analysis.runs.names import labels_of
 from jettop.analysis.runs.schema import RunEntry
-from jettop.analysis.summary.document import Document
 from jettop.model.errors import JettopError
 from jettop.model.work import listed
 

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 import msgspec
 
+from jettop.analysis.runs.document import Document
 from jettop.analysis.runs.means import ENERGY, RATE, Mean, means_of
 from jettop.analysis.runs.names import labels_of, short_names, stem, without_repeat
 from jettop.analysis.runs.schema import RunEntry, VerdictEntry
 from jettop.analysis.runs.settings import Settings, settings_of
 from jettop.analysis.runs.tasks import Task, tasks_of
-from jettop.analysis.summary.document import Document
 
 _LEAST_SPREAD = 0.005  # either way: no two runs agree more closely for a reason
 _NUMBER = re.compile(r"[0-9]{1,9}")

@@ -5,9 +5,9 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 
 from jettop.analysis.runs.comparison import Comparison, Row
+from jettop.analysis.runs.document import Document
 from jettop.analysis.runs.means import ABOVE_IDLE, ENERGY, RATE
 from jettop.analysis.runs.names import short_names
-from jettop.analysis.summary.document import Document
 from jettop.outputs.table import not_a_formula
 
 _WITH_RANGE = (RATE, ENERGY, "power_w")

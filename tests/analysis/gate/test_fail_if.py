@@ -2,8 +2,8 @@ import pytest
 
 from jettop.analysis.gate.checks import Gate
 from jettop.analysis.gate.fail_if import parse_limit
+from jettop.analysis.runs.document import document
 from jettop.analysis.summary import summarise
-from jettop.analysis.summary.document import document
 from jettop.model.errors import MisuseError
 from jettop.runtime.logs import load
 from jettop.sources.opening import SourceOptions, open_log

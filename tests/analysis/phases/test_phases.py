@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import jettop
 from jettop.analysis.phases.marks import Marks
+from jettop.analysis.runs.document import document
 from jettop.analysis.summary import summarise
-from jettop.analysis.summary.document import document
 from jettop.cli import jettop as group
 from jettop.model import facts as fact
 from jettop.model.errors import JettopError
