@@ -18,6 +18,7 @@ from jettop.analysis.verdict import (
     Advice,
     Finding,
     Means,
+    is_same_clock,
     working_mhz,
 )
 from jettop.model import facts as fact
@@ -110,7 +111,7 @@ def _faster_mode(case: _Case) -> Advice | None:
     sms, cap_mhz = mode_limits(case.means, case.setup)
     if not known(cap_mhz):
         clock_mhz, possible = working_mhz(case.means), (m for m in case.device.modes if _could_be(m, case))
-        fitting = [mode for mode in possible if _is_near(or_else(clock_mhz, mode.gpu_mhz), mode.gpu_mhz)]
+        fitting = [mode for mode in possible if is_same_clock(or_else(clock_mhz, mode.gpu_mhz), mode.gpu_mhz)]
         if not (fitting or sms < case.device.sm_count):
             return _locked_clocks(case)
         slowest = min(fitting, key=_speed, default=None)
@@ -131,10 +132,6 @@ def _could_be(mode: Mode, case: _Case) -> bool:
         or abs(case.means.get("gpu.sm_count") - mode.sm_count) > 0.5
         or len(_core_loads(case)) > (mode.cpu_cores or inf)
     )
-
-
-def _is_near(clock_mhz: float, cap_mhz: float) -> bool:
-    return abs(clock_mhz - cap_mhz) <= cap_mhz * SAME_CLOCK_SHARE
 
 
 def _lower_mode(case: _Case) -> Advice:
@@ -262,7 +259,7 @@ def _fewer_bytes(case: _Case) -> Advice:
     means, fastest = case.means, next(iter(_offered(case)), None)
     if fastest and fastest != case.setup.mode:
         caps = (mode.emc_mhz for mode in _offered(case) if _could_be(mode, case))
-        at_cap = next((mhz for mhz in caps if _is_near(means.get("emc.clock_mhz"), mhz)), nan)
+        at_cap = next((mhz for mhz in caps if is_same_clock(means.get("emc.clock_mhz"), mhz)), nan)
         emc_mhz = or_else(emc_cap_mhz(means, case.setup), at_cap)
         if gain := _gain(_over(fastest.emc_mhz, emc_mhz)):
             return _to_mode(case, fastest, f"has up to {gain}× the bandwidth", gain)

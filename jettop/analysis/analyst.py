@@ -19,7 +19,7 @@ from jettop.analysis.verdict import REACH_S, BulkWindows, RowWindow, Verdict, ju
 from jettop.model import facts as fact
 from jettop.model.arithmetic import Values
 from jettop.model.facts import Facts
-from jettop.model.metrics import ITEMS_PER_S, RATES, describe
+from jettop.model.metrics import ITEMS_PER_S, OPS_PER_J, RATES, describe
 from jettop.model.sample import Sample
 from jettop.model.timeline import Timeline
 from jettop.model.work import total
@@ -28,7 +28,7 @@ from jettop.specs.overrides import Overrides
 BRIEF_HISTORY = 64  # rows, for a caller who wants only each new sample's figures
 
 _Derive = Callable[[Mapping[str, Values], Setup], dict[str, Values]]
-_BY_PRECISION = (*RUNGS, "workload.ops_per_j")
+_BY_PRECISION = (*RUNGS, OPS_PER_J)
 # Facts that change no figure.
 _NO_BEARING = ("workload.", "server.", "missing.", "time.", "boot.", "memory.", "process.", fact.BOOTED)
 _MISSING = array("f", [nan])
@@ -268,7 +268,7 @@ def _live_rates(sample: Sample, overrides: Overrides) -> dict[str, float]:
     if not sample.work:
         return {}
     group = shown_work(sample.facts, overrides).group
-    shown = [work for work in sample.work if (work.workload.engine, work.workload.precision) == group]
+    shown = [work for work in sample.work if work.workload.group == group]
     unit = sample.facts.get(fact.WORKLOAD_UNIT, "items")
     sums = dict(zip(RATES, map(total, zip(*(work.rates for work in shown), strict=True)), strict=False))
     sums[ITEMS_PER_S] = total(work.rates.items_per_s for work in shown if work.workload.unit == unit)

@@ -12,7 +12,7 @@ from jettop.analysis.gauge import OVERSHOOT_RATIO, emc_cap_mhz
 from jettop.analysis.setup import Setup
 from jettop.analysis.summary import Summary, summarise
 from jettop.model.metrics import TOTAL
-from jettop.model.units import format_share, printable
+from jettop.model.units import format_share, joined, printable
 from jettop.specs.owners import OwnersReport, owners_report
 from jettop.workloads.cublas.messages import COPY, Gpu, Outcome, Timed, Untimed
 
@@ -126,12 +126,11 @@ def _result(analyst: Analyst, origin: float, timed: Timed) -> Result:
     if summary is None:
         return Result(timed)
     means, setup = _means(summary), summary.setup
-    signs = {"heat": "heat.throttling", "over-current": "overcurrent.new_count"}
     result = Result(
         timed,
         power_w=means.get(TOTAL),
         power_is_lower_bound=summary.partial_power,
-        throttled=tuple(cause for cause, name in signs.items() if means.get(name)),
+        throttled=tuple(cause for cause, occurred in summary.throttled.items() if occurred),
         contradiction=next((caveat.text for caveat in summary.gauge.caveats if caveat.alarm), None),
     )
     if timed.test == COPY:
@@ -245,5 +244,4 @@ def _mode_cost(bench: Bench, result: Result) -> str:
 
 
 def _names(tests: Sequence[Result | Untimed]) -> str:
-    *others, last = ("the copy" if one.test == COPY else label(one.test) for one in tests)
-    return f"{', '.join(others)} and {last}" if others else last
+    return joined(["the copy" if one.test == COPY else label(one.test) for one in tests], "and")

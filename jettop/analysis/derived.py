@@ -6,8 +6,8 @@ from math import nan
 
 from jettop.analysis import gauge
 from jettop.analysis.setup import FAN_TURNS_RPM, Setup
-from jettop.model.arithmetic import Values, greater, known, or_else, where
-from jettop.model.metrics import BANDWIDTH, BANDWIDTH_PCT, FAN_STALLED, PARTIAL, TOTAL
+from jettop.model.arithmetic import Values, greater, known, or_else, positive, where
+from jettop.model.metrics import BANDWIDTH, BANDWIDTH_PCT, FAN_STALLED, OPS_PER_J, PARTIAL, TOTAL
 from jettop.specs.schema import RailSum
 
 Readings = Mapping[str, Values]
@@ -33,7 +33,7 @@ def compute(readings: Readings, setup: Setup) -> dict[str, Values]:
     """The ladder, total power and efficiency: all that another precision changes, or needs."""
     found = gauge.ladder(readings, setup) | _power(readings, setup)
     if "flops.measured" in found and TOTAL in found:
-        found["workload.ops_per_j"] = found["flops.measured"] / where(found[TOTAL] > 0, found[TOTAL], nan)
+        found[OPS_PER_J] = found["flops.measured"] / positive(found[TOTAL])
     return found
 
 
@@ -82,13 +82,13 @@ def _bandwidth(readings: Readings, setup: Setup) -> dict[str, Values]:
     return {
         BANDWIDTH_PCT: nan if counted is nan else 100 * counted / gauge.peak_gb_s(readings, setup),
         "emc.bandwidth_gb_s": busy_mhz * (setup.spec.bytes_per_emc_clock if setup.spec else nan) / 1000,
-        "emc.of_cap_pct": 100 * busy_mhz / where(cap_mhz > 0, cap_mhz, nan),
+        "emc.of_cap_pct": 100 * busy_mhz / positive(cap_mhz),
     }
 
 
 def ram_full_pct(total: Values, available: Values, used: Values) -> Values:
     """By what is available, where that is known."""
-    return 100 * or_else(total - available, used) / where(total > 0, total, nan)
+    return 100 * or_else(total - available, used) / positive(total)
 
 
 def _fans(readings: Readings, heat: Readings, setup: Setup) -> dict[str, Values]:
@@ -109,7 +109,7 @@ def _cpu(readings: Readings, setup: Setup) -> dict[str, Values]:
     loads = [readings.get(name, nan) for name in setup.core_loads]
     online = sum(known(load) for load in loads)
     return {
-        "cpu.load_pct": sum(or_else(load, 0.0) for load in loads) / where(online > 0, online, nan),
+        "cpu.load_pct": sum(or_else(load, 0.0) for load in loads) / positive(online),
         "cpu.busiest_pct": reduce(greater, loads, nan),
     }
 

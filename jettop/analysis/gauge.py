@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 from jettop.analysis.setup import Setup, ShownWork
 from jettop.model import facts as fact
-from jettop.model.arithmetic import Values, known, or_else, where
+from jettop.model.arithmetic import Values, known, or_else, positive, where
 from jettop.model.facts import Facts
 from jettop.model.metrics import BANDWIDTH, OPS_PER_S, describe
 from jettop.model.units import counted, printable, three_digits
@@ -118,7 +118,7 @@ def gauge_of(readings: Readings, facts: Facts, setup: Setup, work: ShownWork, ab
 def compute_share(readings: Readings) -> Values:
     """The measured rate, out of the peak that the power mode allows."""
     peak = or_else(readings.get("flops.mode", nan), readings.get("flops.rated", nan))
-    return readings.get("flops.measured", nan) / where(peak > 0, peak, nan)
+    return readings.get("flops.measured", nan) / positive(peak)
 
 
 def emc_cap_mhz(readings: Readings, setup: Setup) -> Values:

@@ -13,7 +13,7 @@ from jettop.analysis.columns import view
 from jettop.analysis.derived import emc_busy_mhz
 from jettop.analysis.gauge import OVERCLOCK_RATIO, compute_share, emc_cap_mhz, mode_limits
 from jettop.analysis.setup import Setup
-from jettop.model.arithmetic import Values, greater, known, or_else, where
+from jettop.model.arithmetic import Values, greater, known, or_else, positive, where
 from jettop.model.metrics import BANDWIDTH, BANDWIDTH_PCT, FAN_STALLED
 from jettop.model.timeline import Timeline
 from jettop.model.units import printable
@@ -315,12 +315,16 @@ def working_mhz(window: Means) -> Values:
     return window.weighted("gpu.clock_mhz", by="gpu.load_pct")
 
 
+def is_same_clock(measured_mhz: Values, nominal_mhz: float) -> Values:
+    return abs(measured_mhz - nominal_mhz) <= nominal_mhz * SAME_CLOCK_SHARE
+
+
 def _gpu_ceiling_mhz(window: Window, setup: Setup) -> Values:
     return or_else(mode_limits(window, setup)[1], _tops(setup).gpu_mhz)
 
 
 def _clock_shortfall_pct(window: Window, setup: Setup) -> Values:
-    return 100 - 100 * working_mhz(window) / _positive(_gpu_ceiling_mhz(window, setup))
+    return 100 - 100 * working_mhz(window) / positive(_gpu_ceiling_mhz(window, setup))
 
 
 def _mode_share(window: Window, setup: Setup) -> Values:
@@ -337,7 +341,7 @@ def _at_a_mode_cap(window: Window, setup: Setup) -> Values:
     top_mhz = _tops(setup).gpu_mhz
     found = False
     for mhz in {mode.gpu_mhz for mode in modes if mode.gpu_mhz < top_mhz * CAPPED_SHARE}:
-        found = found | (abs(clock - mhz) <= mhz * SAME_CLOCK_SHARE)
+        found = found | is_same_clock(clock, mhz)
     return found & (cap != cap)
 
 
@@ -348,17 +352,13 @@ def _emc_use_pct(window: Window, setup: Setup) -> Values:
     """
     clock, top = window.get("emc.clock_mhz"), _tops(setup).emc_mhz
     ceiling = greater(clock, or_else(emc_cap_mhz(window, setup), where(known(clock), top / 2, top)))
-    return 100 * emc_busy_mhz(window) / _positive(ceiling)
+    return 100 * emc_busy_mhz(window) / positive(ceiling)
 
 
 def _binding_bandwidth_pct(window: Window) -> Values:
     """The counted bandwidth's share of its peak, unless the operations are nearer to theirs."""
     share_pct = window.get(BANDWIDTH_PCT)
     return share_pct if share_pct is nan else where(100 * compute_share(window) > share_pct, nan, share_pct)
-
-
-def _positive(values: Values) -> Values:
-    return where(values > 0, values, nan)
 
 
 # The findings, and their evidence in words.

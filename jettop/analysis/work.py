@@ -180,8 +180,8 @@ def fill_rates(timeline: Timeline, first_row: int, overrides: Overrides) -> int:
     counted = work.only(lambda workload: workload.counted).shares(times)[lead_in:] > 0
     for name in set(RATES) & timeline.columns.keys():
         view(timeline.columns[name])[first_row:][counted] = np.nan
-    for group in {(each.engine, each.precision) for each in work.present}.intersection(shown):
-        part = work.only(lambda each, group=group: (each.engine, each.precision) == group)  # type: ignore[misc]
+    for group in {each.group for each in work.present}.intersection(shown):
+        part = work.only(lambda each, group=group: each.group == group)  # type: ignore[misc]
         rows = np.repeat([each == group for each in shown], lengths) & (part.shares(times)[lead_in:] > 0)
         units = np.array([each.unit for each in part.workloads])[part.which]
         sums = [(name, amounts, rows) for name, amounts in zip(RATES[1:], part.amounts[1:], strict=True)] + [

@@ -3,6 +3,7 @@
 `+`, `*` and comparisons already do; these are the rest. NumPy is imported only when a column arrives.
 """
 
+from math import nan
 from typing import Any, TypeAlias
 
 Values: TypeAlias = Any  # a float or a NumPy array
@@ -22,6 +23,11 @@ def known(values: Values) -> Values:
 
 def or_else(values: Values, fallback: Values) -> Values:
     return where(values == values, values, fallback)
+
+
+def positive(values: Values) -> Values:
+    """For a divisor: NaN in place of zero or less."""
+    return where(values > 0, values, nan)
 
 
 def greater(first: Values, second: Values) -> Values:

@@ -13,16 +13,12 @@ TOTAL, PARTIAL = "power.total_w", "power.partial"
 JTOP_TOTAL = "jtop_total"  # stands as a rail, since jtop's logs do not say which rails made it
 ITEMS_PER_S, OPS_PER_S = "workload.items_per_s", "workload.ops_per_s"
 BANDWIDTH, BANDWIDTH_PCT = "workload.bandwidth_gb_s", "workload.bandwidth_pct"
-PROMPT_TOKENS_PER_S = "workload.prompt_tokens_per_s"
+PROMPT_TOKENS_PER_S, OPS_PER_J = "workload.prompt_tokens_per_s", "workload.ops_per_j"
 RATES = (ITEMS_PER_S, OPS_PER_S, PROMPT_TOKENS_PER_S, BANDWIDTH)  # in the order of a work's `Rates`
 FAN_STALLED, OOM_KILLS = "heat.fan_stalled", "ram.oom_kills"
 _COUNTED = (OPS_PER_S, "flops.measured", BANDWIDTH, BANDWIDTH_PCT)
-PEAKS = (
-    TOTAL,
-    "ram.used_mib",
-    "ram.used_pct",
-    "heat.hottest_c",
-)  # those whose highest value is a result in itself
+# Those whose highest value is a result in itself.
+PEAKS = (TOTAL, "ram.used_mib", "ram.used_pct", "heat.hottest_c")
 
 
 @dataclass(frozen=True)
@@ -41,7 +37,7 @@ class Metric:
     def sign(self, partial_power: bool = False, partial_ops: bool = False) -> str:
         """What marks a value as a bound, given a power that leaves out rails or a count that misses work."""
         if self.unit is u.OPS_PER_J:
-            return ("", "≤ ", "≥ ", "~ ")[partial_power + 2 * partial_ops]
+            return u.bound_sign(partial_ops, partial_power)
         if (partial_power and self.name == TOTAL) or (partial_ops and self.name in _COUNTED):
             return "≥ "
         return "≤ " if self.upper_bound else ""
@@ -162,6 +158,11 @@ def describe(name: str) -> Instance:
         if match := pattern.fullmatch(name):
             return Instance(metric, *match.groups())
     return Instance(Metric(name, u.Unit("", 2), name, ""))
+
+
+def is_of_the_gauge(name: str) -> bool:
+    """Whether a metric is a rung or a rate of work, whose meaning changes with the precision and the workload."""
+    return name.startswith(("flops.", "workload."))
 
 
 def in_order(names: Iterable[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Quantities as people type and read them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 from typing import get_args
@@ -71,6 +72,10 @@ def format_si(value: float, symbol: str) -> str:
     return f"{three_digits(value / size)} {letter}{symbol}".rstrip()
 
 
+def known_precision(name: str | None) -> Precision | None:
+    return next((each for each in PRECISIONS if each == name), None)
+
+
 def rate_symbol(precision: str) -> str:
     return "OPS" if precision.startswith("int") else "FLOPS"
 
@@ -87,6 +92,11 @@ def format_energy(joules: float) -> str:
     return f"{three_digits(joules / size)} {letter}J"
 
 
+def bound_sign(may_be_more: object, may_be_less: object) -> str:
+    """What goes before a figure whose true value may lie above it, below it, or either way."""
+    return ("", "≥ ", "≤ ", "~ ")[bool(may_be_more) + 2 * bool(may_be_less)]
+
+
 def format_share(share: float, sign: str = "") -> str:
     """A bound, which has a sign, is rounded so that it stays one."""
     if sign:
@@ -97,6 +107,12 @@ def format_share(share: float, sign: str = "") -> str:
 def counted(count: float, noun: str) -> str:
     number = f"{count:,.0f}" if count >= 10_000 else f"{count:.0f}"
     return f"{number} {noun if count == 1 else noun + 's'}"
+
+
+def joined(names: Sequence[str], last_word: str) -> str:
+    """`a, b and c`"""
+    *others, last = names
+    return f"{', '.join(others)} {last_word} {last}" if others else last
 
 
 def format_duration(seconds: float) -> str:

@@ -21,6 +21,8 @@ _NAMES_SHOWN = 4
 AMOUNTS = ("items", "ops", "prompt_tokens", "gigabytes")  # of a `Work`, in the order of its `Rates`
 FIGURES = ("start_s", "end_s", *AMOUNTS)
 
+Group = tuple[Engine, str | None]  # an engine and a precision: only work that shares both adds up
+
 
 class Latency(msgspec.Struct, frozen=True):
     """Percentiles of the seconds that one request took. One that was not stated is None."""
@@ -50,6 +52,10 @@ class Workload(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=True)
     of_images: bool = False  # its items are known to be images
     batch: int | None = None  # items in one query, where a benchmark states it
     is_test: bool = False  # of a benchmark, and so it ran alone
+
+    @property
+    def group(self) -> Group:
+        return self.engine, self.precision
 
     def not_in_ops(self, gave_only_items: bool) -> tuple[str, ...]:
         """What a sum of operations lacks: what it names, or all of it if it gave items and no operations."""

@@ -60,8 +60,7 @@ def _lines(report: RunReport) -> Iterator[Sentence]:
 
 def _throttling(summary: Summary) -> Sentence | None:
     """Says "none" only of what the board could be asked about."""
-    causes = {"thermal": "heat.throttling", "over-current": "overcurrent.new_count"}
-    seen = {cause: summary.metrics[name].max > 0 for cause, name in causes.items() if name in summary.metrics}
+    seen = {cause.replace("heat", "thermal"): occurred for cause, occurred in summary.throttled.items()}
     if found := [cause for cause in seen if seen[cause]]:
         return Sentence("Throttled", f"yes: {' and '.join(found)}", alarm=True)
     return Sentence("Throttled", f"no ({' and '.join(seen)} checked)") if seen else None

@@ -19,7 +19,7 @@ from jettop.model.errors import JettopError, MisuseError
 from jettop.model.metrics import TOTAL
 from jettop.model.sample import Draft
 from jettop.model.timeline import Timeline
-from jettop.model.units import PRECISIONS, printable
+from jettop.model.units import known_precision, printable
 from jettop.model.work import Work, Workload, listed
 from jettop.probe.folder import PREFIX, RUN_VARIABLE
 from jettop.runtime.child import Ending, run_child
@@ -100,7 +100,7 @@ class CommandWork:
             self.environment["JETTOP_ONNX"] = str(request.onnx.absolute())
         self._request, self._output = request, output
         self._prefix = f"{PREFIX}{run}-"
-        self._chosen = next((name for name in PRECISIONS if name == options.overrides.precision), None)
+        self._chosen = known_precision(options.overrides.precision)
         self._own: Report | None = None  # the latest report of the command itself
         self._problems: list[str] = []
         self._reports = LocalReports(options.sampling_s(), ReportReader(self._label))

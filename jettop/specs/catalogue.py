@@ -6,6 +6,7 @@ from math import inf
 from pathlib import Path
 
 from jettop.model.errors import JettopError, MisuseError
+from jettop.model.units import joined
 from jettop.specs.schema import Device, Mode
 
 _SUFFIXES = (".yaml", ".yml")
@@ -61,7 +62,7 @@ def find_device(id_or_path: str) -> Device:
         if {wanted, _plain(id_or_path)} & {_plain(device.id), _plain(device.name)} - {""}:
             return device
     nearest = _nearest(wanted)
-    remedy = f"did you mean {_either(nearest)}?" if nearest else "'jettop devices' lists them"
+    remedy = f"did you mean {joined(nearest, 'or')}?" if nearest else "'jettop devices' lists them"
     raise MisuseError(f"no device is called {id_or_path!r}; {remedy}")
 
 
@@ -95,7 +96,3 @@ def _nearest(wanted: str) -> list[str]:
     ids = {_plain(device.id): device.id for device in all_devices()}
     holding = [plain for plain in ids if wanted and wanted in plain]
     return [ids[plain] for plain in holding or get_close_matches(wanted, ids)]
-
-
-def _either(names: list[str]) -> str:
-    return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

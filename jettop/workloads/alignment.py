@@ -11,7 +11,7 @@ from jettop.model import facts as fact
 from jettop.model.errors import JettopError
 from jettop.model.sample import wall_time
 from jettop.model.timeline import Timeline
-from jettop.model.units import PRECISIONS, format_duration, printable
+from jettop.model.units import format_duration, known_precision, printable
 from jettop.model.work import Work, Workload, WorkLog
 from jettop.model.zones import AmbiguousZoneError, find_zone
 from jettop.workloads.benchmarks.result import Benchmark, Result, Section
@@ -52,7 +52,7 @@ def as_work(timeline: Timeline, benchmark: Benchmark, precision: str | None) -> 
     lead = min(range(len(benchmark)), key=lambda test: (not benchmark[test].headline, not intervals[test]))
     records, last_s = [], timeline.time_s[-1]
     for test, (result, interval) in enumerate(zip(benchmark, intervals, strict=True)):
-        stated = next((name for name in PRECISIONS if name == (result.precision or precision)), None)
+        stated = known_precision(result.precision or precision)
         workload = Workload(
             printable(result.name),
             stated,

@@ -8,7 +8,7 @@ import msgspec
 
 from jettop.model import facts as fact
 from jettop.model.sample import Draft
-from jettop.model.work import Engine, Rates, Work, Workload, listed, total
+from jettop.model.work import Group, Rates, Work, Workload, listed, total
 
 MAX_NAMES = 16  # in one sample; the work of any more is counted under one name
 _TAKEOVER = 2  # times the operations of the leading workloads
@@ -37,7 +37,7 @@ class LiveWork:
 
     def __init__(self, *origins: Origin) -> None:
         self._origins = origins
-        self._lead: tuple[Engine, str | None] | None = None
+        self._lead: Group | None = None
 
     @property
     def awaiting(self) -> bool:
@@ -57,11 +57,11 @@ class LiveWork:
             origin.close()
 
     def _facts(self, sightings: list[Sighting]) -> dict[str, str]:
-        groups: dict[tuple[Engine, str | None], list[Sighting]] = {}
+        groups: dict[Group, list[Sighting]] = {}
         for seen in sightings:
-            groups.setdefault((seen.work.workload.engine, seen.work.workload.precision), []).append(seen)
+            groups.setdefault(seen.work.workload.group, []).append(seen)
 
-        def claim(key: tuple[Engine, str | None]) -> tuple[float, ...]:
+        def claim(key: Group) -> tuple[float, ...]:
             """The gauge stays with one precision while that has work, unless another does far more."""
             items = sum(seen.work.rates.items_per_s or 0 for seen in groups[key])
             ops = sum(seen.work.rates.ops_per_s or 0 for seen in groups[key])

@@ -8,7 +8,7 @@ import msgspec
 from jettop.model import facts as fact
 from jettop.model.metrics import ITEMS_PER_S, OPS_PER_S
 from jettop.model.timeline import Timeline
-from jettop.model.units import PRECISIONS, Precision
+from jettop.model.units import known_precision
 from jettop.model.work import Work, Workload, WorkloadResult
 
 _RESULT = "workload.result"
@@ -59,7 +59,7 @@ class Converter:
             ]
             workloads: list[Workload] = []
             for start, stop, facts in part.fact_spans():
-                precision = _known(facts.get(fact.WORKLOAD_PRECISION))
+                precision = known_precision(facts.get(fact.WORKLOAD_PRECISION))
                 workloads += [Workload(facts.get(fact.WORKLOAD_NAME, ""), precision, counted=False)] * (
                     stop - start
                 )
@@ -79,7 +79,9 @@ def _as_work(stored: StoredResult | None) -> list[Work]:
     result = stored.workload
     timed = bool(stored.section and result.duration_s)
     seconds, end_s = result.duration_s or 1.0, -stored.section[1] if stored.section else 0.0
-    workload = Workload(result.name or "", _known(result.precision), sparse=stored.sparse, timed=timed)
+    workload = Workload(
+        result.name or "", known_precision(result.precision), sparse=stored.sparse, timed=timed
+    )
     items, ops = stored.workload.items_per_s * seconds, result.ops_per_s and result.ops_per_s * seconds
     return [Work(workload, end_s - seconds, end_s, items, ops)]
 
@@ -89,7 +91,3 @@ def _decoded(text: str) -> StoredResult | None:
         return msgspec.json.decode(text, type=StoredResult)
     except msgspec.MsgspecError:
         return None
-
-
-def _known(precision: str | None) -> Precision | None:
-    return next((name for name in PRECISIONS if name == precision), None)

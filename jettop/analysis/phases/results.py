@@ -14,11 +14,11 @@ from jettop.analysis.columns import steps_s, view
 from jettop.analysis.energy import above_idle_j
 from jettop.analysis.phases.marks import Marks
 from jettop.analysis.work import WorkTable, done_by
-from jettop.model.arithmetic import Values
-from jettop.model.metrics import TOTAL, in_order
+from jettop.model.arithmetic import Values, positive
+from jettop.model.metrics import TOTAL, in_order, is_of_the_gauge
 from jettop.model.timeline import SIGNIFICANT_DIGITS, Timeline
 from jettop.model.units import counted, format_duration
-from jettop.model.work import WorkloadResult
+from jettop.model.work import AMOUNTS, WorkloadResult
 
 MOST_WITH_EVERY_METRIC = 100
 _MAIN_METRICS = (TOTAL, "gpu.load_pct", "cpu.load_pct", "ram.used_mib", "heat.hottest_c")
@@ -68,7 +68,7 @@ def measure(
     rough = edges_s[1] - edges_s[0] < 0.99 * (period_s or np.inf)
     notes = [*marks.notes, *_doubts(edges_s, rough, period_s)]
 
-    amounts = np.full((4, len(rough)), np.nan)
+    amounts = np.full((len(AMOUNTS), len(rough)), np.nan)
     if work and _is_only_a_total(work, timeline):
         notes.append("Only the total of the work is known, so it is not shared out among the phases.")
     elif work and work.present[0].timed:
@@ -76,7 +76,7 @@ def measure(
 
     spans = _Spans(timeline, edges_s)
     # A rate is the phase's own work over its time, and no mean may mix precisions.
-    names = [name for name in in_order(timeline.columns) if not name.startswith(("flops.", "workload."))]
+    names = [name for name in in_order(timeline.columns) if not is_of_the_gauge(name)]
     if len(rough) > MOST_WITH_EVERY_METRIC:
         names = [name for name in names if name in _MAIN_METRICS]
     metrics = {name: spans.levels(view(timeline.columns[name])) for name in names}
@@ -126,7 +126,7 @@ class _Spans:
             values[~counts] = earlier[~counts] = 0
         seconds = self._integral(counts, counts)
         seconds[seconds < _HAIR_S] = 0
-        mean = self._integral(earlier, values) / np.where(seconds > 0, seconds, np.nan)
+        mean = self._integral(earlier, values) / positive(seconds)
         low, high = self._extreme(np.fmin, column), self._extreme(np.fmax, column)
         return Levels(low, mean.clip(low, high), high, seconds)
 
@@ -160,7 +160,7 @@ def entries(phases: Phases, workload: WorkloadResult | None, idle_w: float | Non
     }
     if idle_w is not None:
         columns["energy_above_idle_j"] = _listed(above_idle_j(idle_w, power.mean, power.seconds))
-        each_j = above_idle_j(idle_w, power.mean, _ratio(phases.duration_s, phases.amounts[0]))
+        each_j = above_idle_j(idle_w, power.mean, phases.duration_s / positive(phases.amounts[0]))
         columns["energy_above_idle_per_item_j"] = _listed(each_j)
     metrics: list[dict[str, Any]] = [{} for _ in phases.names]
     for name, levels in phases.metrics.items():
@@ -180,10 +180,10 @@ def _workloads(phases: Phases, whole: WorkloadResult | None) -> list[dict[str, A
         "items": items,
         "ops": ops,
         "prompt_tokens": prompt_tokens,
-        "items_per_s": _ratio(items, seconds),
-        "ops_per_s": _ratio(ops, seconds),
-        "bandwidth_gb_s": _ratio(gigabytes, seconds),
-        "energy_per_item_j": _ratio(phases.power.mean * seconds, items),
+        "items_per_s": items / positive(seconds),
+        "ops_per_s": ops / positive(seconds),
+        "bandwidth_gb_s": gigabytes / positive(seconds),
+        "energy_per_item_j": phases.power.mean * seconds / positive(items),
         "duration_s": seconds,
         "power_w": phases.power.mean,
     }
@@ -194,10 +194,6 @@ def _workloads(phases: Phases, whole: WorkloadResult | None) -> list[dict[str, A
 
 def _rows(columns: dict[str, Sequence[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def _ratio(amounts: Values, over: Values) -> Values:
-    return amounts / np.where(over > 0, over, np.nan)
 
 
 def _listed(values: Values) -> list[float | None]:

@@ -10,10 +10,19 @@ from jettop.analysis.events import KINDS
 from jettop.analysis.runs.schema import RunEntry
 from jettop.model import units
 from jettop.model.errors import MisuseError
-from jettop.model.metrics import CATALOGUE, ITEMS_PER_S, PROMPT_TOKENS_PER_S, TOTAL, Metric, describe
+from jettop.model.metrics import (
+    BANDWIDTH,
+    CATALOGUE,
+    ITEMS_PER_S,
+    OPS_PER_J,
+    OPS_PER_S,
+    PROMPT_TOKENS_PER_S,
+    TOTAL,
+    Metric,
+    describe,
+)
 
 _STATISTICS = ("min", "mean", "p50", "p95", "max")
-_PER_JOULE = "workload.ops_per_j"
 PARTIAL_POWER = "total power leaves out rails"
 _OLDER = "this summary is an older jettop's, which does not say whether it could see such events"
 
@@ -41,11 +50,11 @@ _TOTALS = {
     "duration_s": _Total(_time),
     "energy_j": _Total(units.format_energy, TOTAL),
     "workload.items": _Total(_count, ITEMS_PER_S),
-    "workload.ops": _Total(lambda ops: units.format_si(ops, "ops"), "workload.ops_per_s"),
+    "workload.ops": _Total(lambda ops: units.format_si(ops, "ops"), OPS_PER_S),
     "workload.prompt_tokens": _Total(_count, PROMPT_TOKENS_PER_S),
     "workload.items_per_s": _Total(_rate, ITEMS_PER_S),
-    "workload.ops_per_s": _Total(lambda ops: units.format_si(ops, "ops/s"), "workload.ops_per_s"),
-    "workload.bandwidth_gb_s": _Total(lambda gb_s: f"{gb_s:.4g} GB/s", "workload.bandwidth_gb_s"),
+    "workload.ops_per_s": _Total(lambda ops: units.format_si(ops, "ops/s"), OPS_PER_S),
+    "workload.bandwidth_gb_s": _Total(lambda gb_s: f"{gb_s:.4g} GB/s", BANDWIDTH),
     "workload.energy_per_item_j": _Total(units.format_energy, TOTAL),
     "workload.power_w": _Total(lambda watts: units.format_value(watts, units.WATTS), TOTAL),
     **{f"workload.latency_s.{rank}": _Total(_time) for rank in ("p50", "p95", "p99")},
@@ -83,7 +92,7 @@ class Figure(NamedTuple):
 
     @property
     def needs_power(self) -> bool:
-        return self._rests_on in (TOTAL, _PER_JOULE)
+        return self._rests_on in (TOTAL, OPS_PER_J)
 
     @property
     def is_of_the_work(self) -> bool:
@@ -111,9 +120,7 @@ class Figure(NamedTuple):
             text = units.format_value(value, self.metric.unit)
         else:
             text = _TOTALS[self.name].format(float(value))
-        sign = ("", "≥ ", "≤ ", "~ ")[bool(more) + 2 * bool(less)] or (
-            self.metric.sign() if self.metric else ""
-        )
+        sign = units.bound_sign(more, less) or (self.metric.sign() if self.metric else "")
         return Reading(value, text, sign, more, less, (run.blind_spots or {}).get(self._rests_on, ""))
 
     def why_missing(self, run: RunEntry) -> str:
@@ -133,7 +140,7 @@ class Figure(NamedTuple):
         ops = items or ("the count leaves out operations" if work and work.at_least else "")
         if self.name == "workload.energy_per_item_j":
             return power, items
-        if base == _PER_JOULE:
+        if base == OPS_PER_J:
             return ops, power
         if base in (ITEMS_PER_S, PROMPT_TOKENS_PER_S):
             return items, ""

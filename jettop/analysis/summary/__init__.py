@@ -31,11 +31,13 @@ from jettop.model.metrics import (
     BANDWIDTH,
     BANDWIDTH_PCT,
     ITEMS_PER_S,
+    OPS_PER_J,
     OPS_PER_S,
     PARTIAL,
     TOTAL,
     describe,
     in_order,
+    is_of_the_gauge,
     parts,
 )
 from jettop.model.sample import wall_time
@@ -49,6 +51,7 @@ _SLIVER = 0.01  # of a step: no more than the error in timing a workload
 _FEWEST_STEPS = 20
 _UNEVEN_SHARE = 0.15  # of the time: the most that samples may over- or under-represent without a word
 _SAME_RAM_RATIO = 1.1  # releases set aside different amounts
+_THROTTLES = (("heat", "heat.throttling"), ("over-current", "overcurrent.new_count"))
 _UNEVEN = (
     "The time between samples varies widely. Means, energy and the verdicts are over time; "
     "p50 and p95 are over samples, and so favour the stretches that were sampled faster."
@@ -189,6 +192,11 @@ class Summary:
         """Whether total power left rails out at any time, so that it and the energy are lower bounds."""
         return PARTIAL in self.metrics and self.metrics[PARTIAL].max > 0
 
+    @property
+    def throttled(self) -> dict[str, bool]:
+        """For each cause of throttling that the board reports, whether it occurred."""
+        return {cause: self.metrics[name].max > 0 for cause, name in _THROTTLES if name in self.metrics}
+
     def format(self, name: str, value: float) -> str:
         return describe(name).metric.format(value, self.precision, self.partial_power, self.gauge.at_least)
 
@@ -227,8 +235,8 @@ def summarise(
         notes.append(f"Of {len(named):,} workloads, only the first {len(distinct)} are listed.")
     if stored:
         workload, each, notes = stored.workload, stored.tests, stored.notes
-    kinds = {(one.engine, one.precision) for one in lead.present} if lead else set()
-    others = [one for one in work.present if (one.engine, one.precision) not in kinds]
+    kinds = {one.group for one in lead.present} if lead else set()
+    others = [one for one in work.present if one.group not in kinds]
     if workload:
         left_out = {one.precision or "unstated" for one in others} - {workload.precision or ""}
         workload = structs.replace(workload, left_out=tuple(sorted(left_out)))
@@ -355,7 +363,7 @@ def _statistics(
     gauged_weights = weights if shares.min() == 1 else weights_s(timeline, shares)[gauged]
     filled = shares[gauged] > 1 - _SLIVER  # a row in which work began or ended has only a part of its rate
     for name in in_order(columns):
-        if name.startswith(("flops.", "workload.")):
+        if is_of_the_gauge(name):
             figures = statistics_of(
                 columns[name][gauged], gauged_weights, filled if 0 < filled.sum() < len(filled) else None
             )
@@ -398,7 +406,7 @@ def _gauge(
     shown, above_bound = ShownWork(), False
     if workload:
         group = workload.engine, workload.precision
-        labels = listed(fact.workload_label(one.name, one.engine, one.precision) for one in others)
+        labels = listed(fact.workload_label(one.name, *one.group) for one in others)
         shown = ShownWork(
             workload.name or "",
             *group,
@@ -433,7 +441,7 @@ def _exact_rates(
         BANDWIDTH: workload.bandwidth_gb_s,
         BANDWIDTH_PCT: gauge.bandwidth and 100 * gauge.bandwidth.share,
         "flops.measured": measured,
-        "workload.ops_per_j": measured / workload.power_w if measured and workload.power_w else None,
+        OPS_PER_J: measured / workload.power_w if measured and workload.power_w else None,
     }
     return {
         name: metrics[name].with_mean(exact)

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from jettop.model import facts as fact
 from jettop.model.errors import MisuseError
-from jettop.model.units import PRECISIONS, Precision
+from jettop.model.units import Precision, known_precision
 from jettop.model.work import Workload
 from jettop.sources.demo.llama import largest_within, resident_mib
 from jettop.specs.catalogue import find_device, find_mode
@@ -258,7 +258,7 @@ def configure(name: str | None, overrides: Overrides) -> SimConfig:
     device = overrides.device or find_device(_DEFAULT_DEVICE)
     wanted = overrides.precision or default_precision(device, overrides.usual_precision)
     sparse = bool(overrides.sparse)
-    precision = next((name for name in PRECISIONS if name == wanted), None)
+    precision = known_precision(wanted)
     if precision is None or (unit := gpu_unit(device, precision, sparse)) is None:
         raise no_rate(device, wanted, sparse, gpu_precisions(device, sparse))
     if overrides.mode or not overrides.device:
