@@ -1,1 +1,1 @@
-"""What samples mean: the gauge, total power, the verdict, events and summaries."""
+"""What samples mean: the gauge, the verdict, events, summaries, and the comparison of runs."""

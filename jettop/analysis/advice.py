@@ -17,10 +17,10 @@ from jettop.analysis.verdict import (
     THROTTLING_WITHOUT_FAN,
     Advice,
     Finding,
-    Means,
     is_same_clock,
     working_mhz,
 )
+from jettop.analysis.windows import Means
 from jettop.model import facts as fact
 from jettop.model.arithmetic import known, or_else
 from jettop.model.facts import Facts

@@ -15,7 +15,8 @@ from jettop.analysis.advice import advise
 from jettop.analysis.columns import slabs, view, views
 from jettop.analysis.gauge import OVERSHOOT_S, RUNGS, Gauge, exceeds_bound, gauge_of
 from jettop.analysis.setup import FAN_TURNS_RPM, Reported, Setup, check, resolve, shown_work
-from jettop.analysis.verdict import REACH_S, BulkWindows, RowWindow, Verdict, judge, judge_rows
+from jettop.analysis.verdict import Verdict, judge, judge_rows
+from jettop.analysis.windows import REACH_S, BulkWindows, RowWindow
 from jettop.model import facts as fact
 from jettop.model.arithmetic import Values
 from jettop.model.facts import Facts

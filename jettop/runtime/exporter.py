@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 
 from jettop.analysis.analyst import Analyst
 from jettop.analysis.energy import EnergyMeter
-from jettop.analysis.verdict import REACH_S
+from jettop.analysis.windows import REACH_S
 from jettop.model.sample import Sample
 from jettop.model.work import AMOUNTS
 from jettop.outputs.prometheus import Address, BoardState, WorkKind, families, serving

@@ -166,7 +166,7 @@ def with_items(
 ) -> Log:
     """The log with so many items done from `first` to `last`, in place of any work that was reported."""
     from jettop.workloads.alignment import replace_work
-    from jettop.workloads.told import as_work
+    from jettop.workloads.given_items import as_work
 
     timeline, overrides = copy(log.timeline), log.analyst.overrides
     timeline.columns = {

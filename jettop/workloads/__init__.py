@@ -1,1 +1,1 @@
-"""Every origin of measured work: report files and benchmarks. Each gives `Work` records."""
+"""Every origin of measured work: reports, servers, benchmarks and --items. Each gives `Work` records."""

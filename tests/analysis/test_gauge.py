@@ -4,7 +4,8 @@ from dataclasses import replace
 import pytest
 
 from jettop.analysis.summary import summarise
-from jettop.analysis.verdict import RowWindow, judge
+from jettop.analysis.verdict import judge
+from jettop.analysis.windows import RowWindow
 from jettop.outputs import snapshot
 from jettop.outputs.summary.text import render
 from jettop.specs.catalogue import find_device

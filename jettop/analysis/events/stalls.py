@@ -6,7 +6,7 @@ from math import inf, nan
 from jettop.analysis.columns import view
 from jettop.analysis.events.conditions import up_to
 from jettop.analysis.setup import FAN_TURNS_RPM
-from jettop.analysis.verdict import WINDOW_S
+from jettop.analysis.windows import WINDOW_S
 from jettop.model.metrics import FAN_STALLED
 from jettop.model.timeline import Timeline
 
@@ -21,7 +21,7 @@ class StallFinder:
         self._still = -1, inf  # the last row in which a fan stood still, and since when it had
 
     def find(self, timeline: Timeline, start: int, stop: int, bulk: bool) -> Iterator[Stall]:
-        """One for each of those rows by which a fan has stalled."""
+        """One for each of those rows by which a fan has stalled: those at which `Window.throughout` holds."""
         speeds = (column[start:stop] for name, column in timeline.columns.items() if name.endswith(".rpm"))
         self.has_turned = self.has_turned or any(rpm >= FAN_TURNS_RPM for each in speeds for rpm in each)
         hottest_c = timeline.columns.get("heat.hottest_c")

@@ -14,7 +14,7 @@ Document = dict[str, Any]
 
 
 def document(summary: Summary) -> Document:
-    from jettop.analysis.phases.results import entries
+    from jettop.analysis.phases.entries import entries
 
     setup, energy = summary.setup, summary.energy
     made: dict[str, Any] = {

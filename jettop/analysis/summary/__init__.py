@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from math import inf, isnan, nan
+from math import inf, isnan
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import structs
 
-from jettop.analysis.advice import advise
 from jettop.analysis.analyst import Analyst
 from jettop.analysis.columns import steps_s, view, views
 from jettop.analysis.derived import rail_sum
-from jettop.analysis.energy import EnergyMeter, above_idle_j, is_power
+from jettop.analysis.energy import EnergyMeter, above_idle_j
 from jettop.analysis.events import Event, EventLog
 from jettop.analysis.gauge import OVERSHOOT_S, RUNGS, Gauge, exceeds_bound, gauge_of
 from jettop.analysis.phases.marks import Marks, named_by_workloads
 from jettop.analysis.phases.results import Phases, measure
-from jettop.analysis.setup import Setup, ShownWork, shown_work
+from jettop.analysis.setup import Setup, ShownWork
 from jettop.analysis.summary.coverage import blind_spots
-from jettop.analysis.verdict import FINDINGS, Finding
-from jettop.analysis.work import WorkTable, evaluate, uncounted_in
+from jettop.analysis.summary.doubts import doubts
+from jettop.analysis.summary.statistics import SLIVER, Statistics, metric_statistics, while_working
+from jettop.analysis.summary.verdict_times import VerdictTime, verdict_times
+from jettop.analysis.summary.workloads import leading, results
+from jettop.analysis.work import WorkTable
 from jettop.model import facts as fact
 from jettop.model.arithmetic import Values
 from jettop.model.metrics import (
@@ -36,77 +37,13 @@ from jettop.model.metrics import (
     PARTIAL,
     TOTAL,
     describe,
-    in_order,
-    is_of_the_gauge,
-    parts,
 )
 from jettop.model.sample import wall_time
 from jettop.model.timeline import Timeline, round_float32
 from jettop.model.work import Workload, WorkloadResult, listed
-from jettop.workloads.sampled import stored_result
+from jettop.workloads.old_recordings import stored_result
 
-_MOST_LISTED, _MOST_TESTS = 20, 500
-_ROWS_ASKED = 50
-_SLIVER = 0.01  # of a step: no more than the error in timing a workload
-_FEWEST_STEPS = 20
-_UNEVEN_SHARE = 0.15  # of the time: the most that samples may over- or under-represent without a word
-_SAME_RAM_RATIO = 1.1  # releases set aside different amounts
 _THROTTLES = (("heat", "heat.throttling"), ("over-current", "overcurrent.new_count"))
-_UNEVEN = (
-    "The time between samples varies widely. Means, energy and the verdicts are over time; "
-    "p50 and p95 are over samples, and so favour the stretches that were sampled faster."
-)
-
-
-class Statistics(NamedTuple):
-    """One metric's mean over time, and its extremes and percentiles over the samples that have it."""
-
-    min: float
-    mean: float
-    p50: float
-    p95: float
-    max: float
-
-    def with_mean(self, mean: float) -> Statistics:
-        mean = round_float32(mean)
-        return self._replace(min=min(self.min, mean), mean=mean, max=max(self.max, mean))
-
-
-def weights_s(timeline: Timeline, shares: Values) -> Values:
-    """The time that each row stands for in a mean: that share of the step before it.
-
-    The first row after a break takes the weight of the next, so evenly spaced rows all weigh the same.
-    """
-    weights = steps_s(timeline) * shares
-    firsts = np.array([0, *timeline.breaks])
-    firsts = firsts[firsts + 1 < len(weights)]
-    weights[firsts] = weights[firsts + 1]
-    return weights
-
-
-def statistics_of(values: Values, weights: Values, typical: Values = None) -> Statistics | None:
-    """None if there is no reading. The extremes and percentiles are of the `typical` rows, if given."""
-    present = np.isfinite(values)
-    if not present.any():
-        return None
-    # One vectorised sort is several times faster than NumPy's percentiles.
-    if typical is not None and (present & typical).any():
-        ordered = np.sort(values[present & typical])
-    else:
-        ordered = np.sort(values if present.all() else values[present])
-    if not present.all():
-        values, weights = values[present], weights[present]
-    total_s = weights.sum()  # readings with no time between them count alike
-    mean = np.einsum("i,i", values, weights) / total_s if total_s else values.mean(dtype=float)
-    figures = ordered[0], mean, _percentile(ordered, 0.5), _percentile(ordered, 0.95), ordered[-1]
-    return Statistics(*map(round_float32, figures)).with_mean(mean)
-
-
-def _percentile(ordered: Values, share: float) -> float:
-    """Interpolated between neighbours, as NumPy and pandas do by default."""
-    below, fraction = divmod(share * (len(ordered) - 1), 1)
-    low, high = (float(ordered[min(int(below) + step, len(ordered) - 1)]) for step in (0, 1))
-    return low + (high - low) * fraction
 
 
 class Energy(NamedTuple):
@@ -120,17 +57,6 @@ class Energy(NamedTuple):
     @property
     def mean_w(self) -> float:
         return self.joules / self.seconds
-
-
-class VerdictTime(NamedTuple):
-    """How long one verdict held."""
-
-    kind: str
-    title: str
-    alarm: bool
-    seconds: float
-    share: float
-    advice: str | None = None
 
 
 @dataclass(frozen=True)
@@ -221,37 +147,14 @@ def summarise(
         work = work.between(times[rows[0]] if rows[0] else -inf, times[rows[-1]])
     analyst = analyst.slice(rows.start, rows.stop, only) if rows else analyst
     timeline, steps = analyst.timeline, steps_s(analyst.timeline)
-    lead = _leading(work, analyst)
+    lead = leading(work, analyst)
     setup, shares, gauged = _gauged_time(analyst, lead, steps)
-    workload = evaluate(lead, timeline, setup.precision) if lead else None
-    named = list(dict.fromkeys(map(_itself, work.present)))
-    distinct = named[: _MOST_TESTS if named and named[0].is_test else _MOST_LISTED]
-    alone = (work.only(lambda each, one=one: _itself(each) == one) for one in distinct)  # type: ignore[misc]
-    each = [
-        workload if workload and one is lead else evaluate(one, timeline, setup.precision) for one in alone
-    ]
-    notes = [*dict.fromkeys(note for one in work.present for note in one.notes)]
-    if len(named) > len(distinct):
-        notes.append(f"Of {len(named):,} workloads, only the first {len(distinct)} are listed.")
-    if stored:
-        workload, each, notes = stored.workload, stored.tests, stored.notes
-    kinds = {one.group for one in lead.present} if lead else set()
-    others = [one for one in work.present if one.group not in kinds]
-    if workload:
-        left_out = {one.precision or "unstated" for one in others} - {workload.precision or ""}
-        workload = structs.replace(workload, left_out=tuple(sorted(left_out)))
-    # Work of an unknown precision may belong with the lead.
-    unstated = (*_group(lead.present[0])[:2], None) if lead else (0, "gpu", None)
-    unplaced = (work if rows else reported).only(lambda each: _group(each) == unstated)
-    if missed := uncounted_in(unplaced, beside_ops=bool(workload and workload.ops_per_s)):
-        if workload:
-            missed = tuple(dict.fromkeys(workload.uncounted + missed))
-            workload = structs.replace(workload, at_least=True, uncounted=missed)
-        else:
-            notes = [*notes, f"Not counted: {listed(missed)}."]
+    workload, each, others, notes = results(
+        work, lead, work if rows else reported, stored, timeline, setup.precision
+    )
 
     meter = EnergyMeter().add_rows(timeline)
-    metrics = _statistics(timeline, meter, shares, gauged)
+    metrics = metric_statistics(timeline, meter, shares, gauged)
     gauge = _gauge(timeline, setup, metrics, workload, others)
     metrics |= _exact_rates(metrics, workload, gauge)
     events = EventLog(fan_has_turned=any(setup.tachometers.values()))
@@ -279,54 +182,17 @@ def summarise(
             *notes,
             *(f"{note}." for note in _said(timeline, fact.SERVER_NOTE)),
             *(f"{note}." for note in fact.time_notes(timeline.fact_changes)),
-            *_doubts(timeline, metrics, steps),
+            *doubts(timeline, metrics, steps),
             *(phases.notes if phases else ()),
         ],
-        verdicts=_verdict_times(analyst, gauged, steps * shares),
+        verdicts=verdict_times(analyst, gauged, steps * shares),
         events=events.events,
         event_times=[_when(timeline, timeline.row_at(event.time_s)) for event in events.events],
         metrics=metrics,
-        while_working=_while_working(timeline, workload, shares, gauged),
+        while_working=while_working(timeline, workload, shares, gauged),
         blind_spots=blind_spots(timeline, gauged),
         phases=phases,
     )
-
-
-def _itself(workload: Workload) -> Workload:
-    """It stays the same workload when more of its work turns out to be uncounted."""
-    return structs.replace(workload, uncounted=(), missed="")
-
-
-def _group(workload: Workload) -> tuple[int, str, str | None]:
-    return workload.rank, workload.engine, workload.precision
-
-
-def _leading(work: WorkTable, analyst: Analyst) -> WorkTable | None:
-    """Workloads add up if they share a rank, an engine and a precision. Of such groups, one leads.
-
-    It is one that the rows show, so that the summary's gauge is also the dashboard's.
-    """
-    precision, changes = analyst.overrides.precision, analyst.timeline.fact_changes
-    shown = {
-        shown_work(facts, analyst.overrides).group for _, facts in changes if fact.WORKLOAD_NAME in facts
-    }
-
-    def claim(key: tuple[int, str, str | None]) -> tuple[float, ...]:
-        _, engine, its_precision = key
-        part = work.only(lambda each: _group(each) == key)
-        is_chosen = precision is None or its_precision in (precision, None)
-        return (
-            (engine, its_precision) in shown,
-            engine == "gpu",
-            is_chosen,
-            np.nansum(part.ops),
-            np.nansum(part.items),
-        )
-
-    lowest = min((each.rank for each in work.present), default=0)
-    groups = dict.fromkeys(_group(each) for each in work.present if each.rank == lowest)
-    best = max(groups, key=claim, default=None)
-    return work.only(lambda each: _group(each) == best) if best else None
 
 
 def _gauged_time(analyst: Analyst, lead: WorkTable | None, steps: Values) -> tuple[Setup, Values, Values]:
@@ -338,7 +204,7 @@ def _gauged_time(analyst: Analyst, lead: WorkTable | None, steps: Values) -> tup
     if lead is None and len(setups) == 1:
         return analyst.setup, np.broadcast_to(1.0, len(times)), slice(None)
     shares = lead.shares(times) if lead and lead.present[0].timed else np.ones(len(times))
-    shares[shares < shares.max() * _SLIVER] = 0
+    shares[shares < shares.max() * SLIVER] = 0
     if not shares.any():
         shares[:] = 1
     weights, wanted = steps * shares, lead and lead.present[0].precision
@@ -354,43 +220,6 @@ def _gauged_time(analyst: Analyst, lead: WorkTable | None, steps: Values) -> tup
         shares,
         slice(None) if shares.all() else shares > 0,
     )
-
-
-def _statistics(
-    timeline: Timeline, meter: EnergyMeter, shares: Values, gauged: Values
-) -> dict[str, Statistics]:
-    found, columns = {}, views(timeline)
-    weights = weights_s(timeline, 1.0)
-    gauged_weights = weights if shares.min() == 1 else weights_s(timeline, shares)[gauged]
-    filled = shares[gauged] > 1 - _SLIVER  # a row in which work began or ended has only a part of its rate
-    for name in in_order(columns):
-        if is_of_the_gauge(name):
-            figures = statistics_of(
-                columns[name][gauged], gauged_weights, filled if 0 < filled.sum() < len(filled) else None
-            )
-        else:
-            figures = statistics_of(columns[name], weights)
-        if figures and is_power(name) and (watts := meter.mean_w(name)) is not None:
-            figures = figures.with_mean(watts)  # so that it is the energy over the time
-        if figures:
-            found[name] = figures
-    return found
-
-
-def _while_working(
-    timeline: Timeline, workload: WorkloadResult | None, shares: Values, gauged: Values
-) -> dict[str, Statistics]:
-    if not (workload and workload.duration_s) or shares[1:].all():
-        return {}
-    columns, weights = views(timeline), weights_s(timeline, shares)[gauged]
-    found = {
-        name: figures
-        for name in in_order(columns)
-        if not describe(name).metric.detail and (figures := statistics_of(columns[name][gauged], weights))
-    }
-    if TOTAL in found and workload.power_w:
-        found[TOTAL] = found[TOTAL].with_mean(workload.power_w)
-    return found
 
 
 def _gauge(
@@ -469,75 +298,3 @@ def _energy(timeline: Timeline, setup: Setup, meter: EnergyMeter) -> Energy | No
     rules = (setup.power, has_total & ~stood_in), (setup.power_fallback, stood_in)
     rails = (rule.rails for rule, rows in rules if rule and rows.any())
     return Energy(meter.joules[TOTAL], meter.seconds[TOTAL], *rails)
-
-
-class _Means:
-    """The means over time of some rows, each worked out when it is asked for."""
-
-    def __init__(self, timeline: Timeline, rows: Values, seconds: Values) -> None:
-        self._timeline, self._rows, self._means = timeline, rows, dict[tuple[str, str], float]()
-        self._seconds = seconds[rows] if seconds[rows].any() else np.ones(len(rows))
-
-    def get(self, name: str, default: float = nan, /) -> float:
-        return default if isnan(mean := self.weighted(name, "")) else mean
-
-    def weighted(self, name: str, by: str) -> float:
-        columns = self._timeline.columns
-        if name not in columns or (by and by not in columns):
-            return nan
-        if (name, by) not in self._means:
-            values = view(columns[name])[self._rows]
-            weights = self._seconds * view(columns[by])[self._rows] if by else self._seconds
-            if not (present := np.isfinite(values) & np.isfinite(weights)).all():
-                values, weights = values[present], weights[present]
-            total = weights.sum()
-            self._means[name, by] = float(np.einsum("i,i", values, weights) / total) if total else nan
-        return self._means[name, by]
-
-
-def _advice(analyst: Analyst, finding: Finding, rows: Values, seconds: Values) -> str | None:
-    """For the setup in the middle of those rows. A process is named only if most of them name it."""
-    timeline, middle = analyst.timeline, int(rows[len(rows) // 2])
-    spread = rows[:: len(rows) // _ROWS_ASKED + 1].tolist()
-    named = Counter(timeline.facts_at(row).get(fact.BUSIEST_PROCESS, "") for row in spread)
-    process, count = named.most_common(1)[0]
-    facts = {**timeline.facts_at(middle), fact.BUSIEST_PROCESS: process if count > len(spread) / 2 else ""}
-    advice = advise(finding, _Means(timeline, rows, seconds), analyst.setup_at(middle), facts)
-    return str(advice) if advice else None
-
-
-def _verdict_times(analyst: Analyst, gauged: Values, seconds: Values) -> list[VerdictTime]:
-    places = np.zeros(len(seconds), np.uint8)
-    places[gauged] = found = analyst.findings()[gauged]
-    times = np.bincount(found, seconds[gauged], len(FINDINGS))
-    weights = times if times.any() else np.bincount(found, minlength=len(FINDINGS))
-    spent = []
-    for place, (finding, time_s, weight) in enumerate(zip(FINDINGS, times, weights, strict=True)):
-        if finding and weight:
-            advice = _advice(analyst, finding, np.flatnonzero(places == place), seconds)
-            share = float(weight / weights.sum())
-            spent.append(
-                VerdictTime(finding.kind, finding.title, finding.alarm, float(time_s), share, advice)
-            )
-    return sorted(spent, key=lambda verdict: -verdict.share)
-
-
-def _doubts(timeline: Timeline, metrics: Mapping[str, Statistics], steps: Values) -> Iterator[str]:
-    """What in a log can mislead the reader of its summary."""
-    if changed := list(_changed_hardware(timeline, metrics)):
-        yield (
-            f"The {' and the '.join(changed)} {'change' if len(changed) > 1 else 'changes'} along the way: "
-            "this may be several boards, all read as one module. Split it with --from and --to."
-        )
-    steps = steps[steps > 0]
-    if len(steps) >= _FEWEST_STEPS and abs(steps / steps.sum() - 1 / len(steps)).sum() / 2 > _UNEVEN_SHARE:
-        yield _UNEVEN
-
-
-def _changed_hardware(timeline: Timeline, metrics: Mapping[str, Statistics]) -> Iterator[str]:
-    if (ram := metrics.get("ram.total_mib")) and ram.max > ram.min * _SAME_RAM_RATIO:
-        yield "RAM total"
-    if cores := list(parts("cpu.{cpu}.on", metrics).values()):
-        first, last = (np.isfinite(view(timeline.columns[name])) for name in (cores[0], cores[-1]))
-        if (first & ~last).any():
-            yield "core count"

@@ -13,7 +13,8 @@ from jettop import __version__
 from jettop.analysis.analyst import Analyst
 from jettop.analysis.columns import steps_s, view
 from jettop.analysis.runs.comparison import Comparison
-from jettop.analysis.summary import Statistics, Summary
+from jettop.analysis.summary import Summary
+from jettop.analysis.summary.statistics import Statistics
 from jettop.analysis.verdict import FINDINGS
 from jettop.model import units
 from jettop.model.arithmetic import Values

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from jettop.analysis.summary import Statistics, Summary
+from jettop.analysis.summary import Summary
+from jettop.analysis.summary.statistics import Statistics
 from jettop.outputs.grid import Grid, as_markdown
 from jettop.outputs.summary import phases, statistics, wording
 from jettop.outputs.summary.wording import Sentence

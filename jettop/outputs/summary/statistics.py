@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from jettop.analysis.summary import Statistics, Summary
+from jettop.analysis.summary import Summary
+from jettop.analysis.summary.statistics import Statistics
 from jettop.model import units
 from jettop.model.metrics import TOTAL, describe, parts
 from jettop.outputs.summary.wording import Sentence

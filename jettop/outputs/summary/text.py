@@ -6,7 +6,8 @@ from textwrap import wrap
 
 from rich.text import Text
 
-from jettop.analysis.summary import Statistics, Summary
+from jettop.analysis.summary import Summary
+from jettop.analysis.summary.statistics import Statistics
 from jettop.model.units import printable
 from jettop.outputs.console import WIDTH
 from jettop.outputs.summary import phases, statistics, wording

@@ -34,7 +34,7 @@ from jettop.sources.recording.format import (
     work_names,
 )
 from jettop.sources.source import MAX_COLUMNS
-from jettop.workloads.sampled import Converter
+from jettop.workloads.old_recordings import Converter
 
 _FULL_STATEMENT = re.compile(rb"^=\{.*\} [0-9a-f]{8}\r?$", re.MULTILINE)
 _STATEMENT = msgspec.json.Decoder(Statement)

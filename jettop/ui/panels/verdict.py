@@ -1,6 +1,6 @@
 """The verdict and its advice, as the gauge, the table of boards and a tiny terminal all show them."""
 
-from jettop.analysis.verdict import WINDOW_S
+from jettop.analysis.windows import WINDOW_S
 from jettop.ui import keys
 from jettop.ui.draw.line import Line, first_fitting, wrapped
 from jettop.ui.view_state import ViewState

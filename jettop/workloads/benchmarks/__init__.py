@@ -1,1 +1,1 @@
-"""The output of benchmarks that know nothing of jettop, and where their timed sections lie in a log."""
+"""Reads the output of benchmarks that know nothing of jettop: trtexec and llama-bench."""

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from datetime import datetime, timezone
+from itertools import compress
 
 import pytest
 from hypothesis import given
@@ -12,8 +13,9 @@ from hypothesis import strategies as st
 from jettop.analysis.analyst import Analyst
 from jettop.analysis.events import EventLog
 from jettop.analysis.events.post_mortem import reset_words
+from jettop.analysis.events.stalls import StallFinder
 from jettop.analysis.summary import summarise
-from jettop.analysis.verdict import FINDINGS
+from jettop.analysis.verdict import FINDINGS, STALLED_FAN
 from jettop.model.timeline import Timeline
 from jettop.sources.recording.recorder import Encoder
 from jettop.specs.overrides import choose
@@ -209,3 +211,12 @@ def test_row_by_row_and_all_at_once_agree(stretches, period_s):
     assert by_row.events == at_once.events
     titles = [getattr(analyst.verdict_at(row), "title", None) for row in range(len(rows))]
     assert titles == [getattr(FINDINGS[place], "title", None) for place in analyst.findings()]
+
+
+@given(st.lists(STRETCH, min_size=1, max_size=5), st.sampled_from([1, 2.5, 4, 40]))
+def test_the_verdict_and_the_events_find_the_same_stalls(stretches, period_s):
+    rows = [row | {"after": None if n else after} for row, after, count in stretches for n in range(count)]
+    analyst = analysed(rows, period_s)
+    timeline, is_stall = analyst.timeline, analyst.findings() == FINDINGS.index(STALLED_FAN)
+    stalls = StallFinder().find(timeline, 0, len(timeline), bulk=True)
+    assert [end_s for _, end_s, _ in stalls] == list(compress(timeline.time_s, is_stall))
