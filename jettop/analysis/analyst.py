@@ -248,6 +248,7 @@ class Analyst:
         return first
 
     def _settle(self, first: int) -> None:
+        """Works out the spans anew, from a row on."""
         timeline = self.timeline
         if first:
             del self._spans[self._place_of(first - 1) + 1 :]

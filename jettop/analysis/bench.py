@@ -230,7 +230,7 @@ def _comparison(bench: Bench, products: list[Result]) -> Conclusion:
 
 
 def _slow_copy(bench: Bench) -> str:
-    """It decides nothing, since the owner copied in another way."""
+    """A remark on a slow copy. It changes no conclusion, since the owner copied in another way."""
     ours = next((result.of_mode for result in bench.results if result.test == COPY), None)
     is_slow = ours and ours < (bench.owners_share(COPY) or 0) * _NEAR_OWNERS
     return " Its copy is well below theirs, which used another method." if is_slow else ""

@@ -60,7 +60,7 @@ class WorkTable:
         return self._kept(np.array([bool(wanted(each)) for each in self.workloads], bool)[self.which])
 
     def begun(self) -> WorkTable:
-        """Without the workloads that never finished anything, unless they say what a namesake has missed."""
+        """Without the workloads that finished nothing, but for those that mark lost work of the same name."""
         begun = set(self._kept((self.amounts > 0).any(0)).present)
         names = {each.name for each in begun}
         return self.only(lambda each: each in begun or (each.missed and each.name in names))

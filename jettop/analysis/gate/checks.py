@@ -171,7 +171,7 @@ def _judged(limit: Limit, check: Check, run: RunEntry) -> Check:
 
 
 def _doubt(of_this_run: str, of_the_baseline: str) -> str:
-    """Rails that are left out cast none on a change, since both runs have been found to have the same."""
+    """Why a change is in doubt. Missing rails are no reason, since both runs lack the same ones."""
     doubts = (("", of_this_run), ("in the baseline, ", of_the_baseline))
     return next((where + why for where, why in doubts if why not in ("", PARTIAL_POWER)), "")
 

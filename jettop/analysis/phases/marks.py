@@ -27,7 +27,7 @@ class Marks:
 
 
 class _Edge(NamedTuple):
-    """What follows a point before a row. An empty name is no phase."""
+    """A change of phase, just before a row. An empty name means that no phase follows."""
 
     row: int
     name: str

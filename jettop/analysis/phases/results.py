@@ -135,7 +135,7 @@ class _Spans:
         return sums[1] - sums[0]
 
     def _extreme(self, pick: np.ufunc, column: Values) -> Values:
-        """Any span is two of a power of two in length, so overlapping phases cost no more than others."""
+        """Each phase's minimum or maximum, from a sparse table, so that overlaps cost nothing more."""
         table, width = pick.reduceat(column, self._cuts), 1
         lengths, found = self._stops - self._firsts, np.empty(len(self._firsts))
         while width <= lengths.max():

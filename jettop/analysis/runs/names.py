@@ -10,7 +10,7 @@ from jettop.analysis.runs.schema import RunEntry
 
 
 def _word(pattern: str) -> re.Pattern[str]:
-    """It stands between separators, and takes one of them with it."""
+    """Matches a whole word of a name, with one of the separators beside it."""
     return re.compile(rf"[-_. ](?:{pattern})(?![^-_. /])|(?<![^/])(?:{pattern})(?:[-_. /]|\Z)", re.I)
 
 

@@ -71,7 +71,7 @@ def _precision(run: RunEntry) -> str:
 
 
 def _clocks(runs: Sequence[RunEntry], unit: str) -> list[str]:
-    """One that was not held at its top has a `≤`."""
+    """Each run's top clock, with a `≤` where it did not stay there."""
     tops, signs = [], []
     for run in runs:
         clock, cap = (run.metrics.get(f"{unit}.{what}_mhz") for what in ("clock", "cap"))

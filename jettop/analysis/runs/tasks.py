@@ -28,7 +28,7 @@ class Task(NamedTuple):
 
 
 def tasks_of(runs: Sequence[RunEntry]) -> list[Task | None]:
-    """Namesakes, as of `model.onnx`, are told apart by their operations, if all of them have a count."""
+    """Work of one name, such as `model.onnx`, is told apart by its operations, if every run has a count."""
     tasks = [_task(run) for run in runs]
     counts = levelled([_ops_per_item(run) for run in runs])
     uncounted = {task for task, count in zip(tasks, counts, strict=True) if not count}

@@ -286,6 +286,7 @@ def _when(timeline: Timeline, row: int) -> datetime | None:
 
 
 def _said(timeline: Timeline, name: str) -> tuple[str, ...]:
+    """Each value that a fact has had."""
     return tuple(dict.fromkeys(facts[name] for _, facts in timeline.fact_changes if name in facts))
 
 
