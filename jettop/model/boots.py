@@ -46,6 +46,11 @@ def stamped_s(before: Edge, after: Edge) -> float:
     return after.timestamp - before.timestamp if _CLOCK_IS_SET < before.timestamp <= after.timestamp else nan
 
 
+def tells_of_boot(facts: Facts) -> bool:
+    """Without that, as in any tegrastats log, no reboot can be seen."""
+    return fact.BOOT_ID in facts or fact.BOOTED in facts
+
+
 def reboot_between(before: Edge, after: Edge, passed_s: float = 0.0) -> Reboot | None:
     """`passed_s` is how much time is known to have passed, by a clock that nobody sets."""
     if before.facts.get(fact.HOSTNAME) != after.facts.get(fact.HOSTNAME):

@@ -10,10 +10,16 @@ from operator import ne
 
 from jettop.model import facts as fact
 from jettop.model.facts import Facts
-from jettop.model.timeline import Timeline
+from jettop.model.timeline import Timeline, packed
 from jettop.sources.source import check_columns
 from jettop.sources.tegrastats.agreement import StampChooser
-from jettop.sources.tegrastats.clock import DEFAULT_PERIOD_S, RestartFinder, RowClock, RowTimes
+from jettop.sources.tegrastats.clock import (
+    DEFAULT_PERIOD_S,
+    RestartFinder,
+    RowClock,
+    RowTimes,
+    unstamped_runs,
+)
 from jettop.sources.tegrastats.dates import date_of
 from jettop.sources.tegrastats.grammar import (
     Dialect,
@@ -77,12 +83,15 @@ class TegrastatsReader:
         return block
 
     def flush(self, waited_s: float | None = None) -> Timeline:
-        """The rows held back. If they came live, `waited_s` is the time since those before."""
+        """The rows held back: at the end, or live, when `waited_s` is the time since those before."""
         count = len(self._parsed)
         if waited_s is None or len(self._waiting) or not self._came_live(count, waited_s):
             self._choose_stamps(count, count)
             block, count = self._settle_windows(), len(self._waiting)
-            return _joined(block, self._release(self._clock.settle(self._stamps(count), count)))
+            block = _joined(block, self._release(self._clock.settle(self._stamps(count), count)))
+            if waited_s is None:
+                self._overlaps = Overlaps()  # frees the rows that it remembers, for the analysis to use
+            return block
         self._choose_stamps(count, count, arrival_s=waited_s / count)
         stamps = self._waiting.stamps.tolist()
         return self._release(self._clock.arrive(stamps, waited_s) if stamps else RowTimes(), live=True)
@@ -132,23 +141,23 @@ class TegrastatsReader:
 
     def _stamps(self, count: int) -> list[float]:
         """The stamps of the first waiting rows, with those that cannot be right repaired or dropped."""
-        stamps = self._waiting.stamps[:count].tolist()
-        if count > 1 and stamps[0] == stamps[-1] and stamps.count(stamps[0]) == count:
-            could_be_real = self._waiting.dialects[0].has_own_stamp and stamps[0].is_integer()
+        head = self._waiting.stamps[:count]
+        if count > 1 and _is_constant(head):
+            could_be_real = self._waiting.dialects[0].has_own_stamp and head[0].is_integer()
             if count > _MOST_ROWS_A_SECOND or not could_be_real:
                 return [nan] * count
-        if isnan(sum(stamps)) and not all(unstamped := list(map(isnan, stamps))):
-            for row in compress(range(1, count - 1), unstamped[1:]):
-                if not unstamped[row + 1]:  # one damaged stamp is no break
-                    stamps[row] = stamps[row - 1]
+        stamps = head.tolist()
+        for start, stop in unstamped_runs(stamps):
+            if stop - start == 1 and start > 0 and stop < count:  # one damaged stamp is no break
+                stamps[start] = stamps[start - 1]
         return stamps
 
     def _release(self, times: RowTimes, *, live: bool = False) -> Timeline:
         count, waiting = len(times.time_s), self._waiting
         self._waiting, block = waiting.split(count), waiting.readings
-        block.time_s, block.timestamp = array("d", times.time_s), array("d", times.timestamp)
+        block.time_s, block.timestamp = packed("d", times.time_s), packed("d", times.timestamp)
         if any(times.timestamp[row] < EARLIEST_DATED for row in times.stretches):
-            block.timestamp = array("d", [nan if at < EARLIEST_DATED else at for at in times.timestamp])
+            block.timestamp = packed("d", [nan if at < EARLIEST_DATED else at for at in times.timestamp])
         restarts = self._restarts.find(waiting.average_mw, waiting.at_average)
         for row in sorted({*times.breaks, *restarts}):
             block.breaks[row] = "new_run" if row in restarts else times.breaks[row]
@@ -161,7 +170,8 @@ class TegrastatsReader:
         latest = None
         notes = tuple((self._chooser.notes | self._overlaps.notes).items())
         columns = waiting.dialects, waiting.zones, waiting.assumed
-        rows = {*times.stretches, *(row for column in columns for row in _changes(column))}
+        stretches = times.stretches if live or isnan(sum(times.timestamp)) else times.stretches[:1]
+        rows = {*stretches, *(row for column in columns for row in _changes(column))}
         for row in sorted(rows):
             zone, unstamped = waiting.zones[row], isnan(times.timestamp[row])
             if unstamped:
@@ -213,10 +223,14 @@ def _facts(
     return facts
 
 
+def _is_constant(values: Sequence[object]) -> bool:
+    if isinstance(values, array):  # its floats compare slowly, and its bytes at once
+        return values[1:].tobytes() == values[:-1].tobytes()
+    return values[1:] == values[:-1]
+
+
 def _changes(values: Sequence[object]) -> Iterable[int]:
-    if values[1:] == values[:-1]:
-        return ()
-    return compress(range(1, len(values)), map(ne, values[1:], values))
+    return () if _is_constant(values) else compress(range(1, len(values)), map(ne, values[1:], values))
 
 
 def _end_of_window(stamps: list[float]) -> int:
