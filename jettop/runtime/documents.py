@@ -9,7 +9,7 @@ import msgspec
 from jettop.analysis.runs.document import Document
 from jettop.analysis.runs.schema import RunEntry
 from jettop.model.errors import JettopError
-from jettop.model.saved_text import as_text
+from jettop.model.saved_files import as_text
 
 _MAX_MIB = 64
 _MAKERS = "'jettop summary --json' or 'jettop run --report'"

@@ -16,7 +16,7 @@ from jettop.analysis.columns import view
 from jettop.analysis.phases.marks import Marks
 from jettop.analysis.time_range import Moment, of_number, parse_moment, span_words, times_of
 from jettop.model.errors import JettopError, MisuseError
-from jettop.model.saved_text import as_text
+from jettop.model.saved_files import as_text
 from jettop.model.timeline import Timeline
 from jettop.model.units import counted
 from jettop.sources.logs.jtop import dates, numbers

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from jettop.analysis.runs.document import Document
 from jettop.analysis.runs.names import loose_stem, stem
 from jettop.model.errors import JettopError
-from jettop.model.saved_text import as_text
+from jettop.model.saved_files import as_text
 from jettop.runtime.documents import read_documents
 from jettop.sources.logs.files import name_of
 from jettop.sources.logs.readers import is_log

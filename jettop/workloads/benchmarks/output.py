@@ -7,7 +7,7 @@ from itertools import dropwhile
 from pathlib import Path
 
 from jettop.model.errors import JettopError
-from jettop.model.saved_text import as_text
+from jettop.model.saved_files import as_text
 from jettop.workloads.benchmarks import llama_bench, trtexec
 from jettop.workloads.benchmarks.result import Benchmark, Origin, Result, with_ops
 
