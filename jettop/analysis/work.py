@@ -60,7 +60,7 @@ class WorkTable:
         return self._kept(np.array([bool(wanted(each)) for each in self.workloads], bool)[self.which])
 
     def begun(self) -> WorkTable:
-        """Without the workloads that never finished anything, unless they say what a namesake has missed."""
+        """Without the workloads that finished nothing, but for those that mark lost work of the same name."""
         begun = set(self._kept((self.amounts > 0).any(0)).present)
         names = {each.name for each in begun}
         return self.only(lambda each: each in begun or (each.missed and each.name in names))
@@ -180,8 +180,8 @@ def fill_rates(timeline: Timeline, first_row: int, overrides: Overrides) -> int:
     counted = work.only(lambda workload: workload.counted).shares(times)[lead_in:] > 0
     for name in set(RATES) & timeline.columns.keys():
         view(timeline.columns[name])[first_row:][counted] = np.nan
-    for group in {(each.engine, each.precision) for each in work.present}.intersection(shown):
-        part = work.only(lambda each, group=group: (each.engine, each.precision) == group)  # type: ignore[misc]
+    for group in {each.group for each in work.present}.intersection(shown):
+        part = work.only(lambda each, group=group: each.group == group)  # type: ignore[misc]
         rows = np.repeat([each == group for each in shown], lengths) & (part.shares(times)[lead_in:] > 0)
         units = np.array([each.unit for each in part.workloads])[part.which]
         sums = [(name, amounts, rows) for name, amounts in zip(RATES[1:], part.amounts[1:], strict=True)] + [

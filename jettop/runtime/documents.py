@@ -1,15 +1,15 @@
 """Reads stored summaries: what `summary --json` printed, or `run --report` wrote."""
 
-import codecs
 import os
 import re
 from collections.abc import Iterator
 
 import msgspec
 
+from jettop.analysis.runs.document import Document
 from jettop.analysis.runs.schema import RunEntry
-from jettop.analysis.summary.document import Document
 from jettop.model.errors import JettopError
+from jettop.model.saved_files import as_text
 
 _MAX_MIB = 64
 _MAKERS = "'jettop summary --json' or 'jettop run --report'"
@@ -53,9 +53,3 @@ def _impossible(value: object, place: str = "") -> Iterator[str]:
         size = -value if value < 0 and _SIGNED.search(place) else value
         if not _LEAST <= size <= _MOST:
             yield place
-
-
-def as_text(content: bytes) -> str:
-    """PowerShell redirects as UTF-16, and Windows editors add a byte order mark."""
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return content.decode("utf-16" if wide else "utf-8-sig", errors="replace")

@@ -5,20 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from jettop.analysis.columns import steps_s, view
-from jettop.analysis.energy import above_idle_j
 from jettop.analysis.phases.marks import Marks
 from jettop.analysis.work import WorkTable, done_by
-from jettop.model.arithmetic import Values
-from jettop.model.metrics import TOTAL, in_order
-from jettop.model.timeline import SIGNIFICANT_DIGITS, Timeline
+from jettop.model.arithmetic import Values, positive
+from jettop.model.metrics import TOTAL, in_order, is_of_the_gauge
+from jettop.model.timeline import Timeline
 from jettop.model.units import counted, format_duration
-from jettop.model.work import WorkloadResult
+from jettop.model.work import AMOUNTS
 
 MOST_WITH_EVERY_METRIC = 100
 _MAIN_METRICS = (TOTAL, "gpu.load_pct", "cpu.load_pct", "ram.used_mib", "heat.hottest_c")
@@ -68,7 +66,7 @@ def measure(
     rough = edges_s[1] - edges_s[0] < 0.99 * (period_s or np.inf)
     notes = [*marks.notes, *_doubts(edges_s, rough, period_s)]
 
-    amounts = np.full((4, len(rough)), np.nan)
+    amounts = np.full((len(AMOUNTS), len(rough)), np.nan)
     if work and _is_only_a_total(work, timeline):
         notes.append("Only the total of the work is known, so it is not shared out among the phases.")
     elif work and work.present[0].timed:
@@ -76,7 +74,7 @@ def measure(
 
     spans = _Spans(timeline, edges_s)
     # A rate is the phase's own work over its time, and no mean may mix precisions.
-    names = [name for name in in_order(timeline.columns) if not name.startswith(("flops.", "workload."))]
+    names = [name for name in in_order(timeline.columns) if not is_of_the_gauge(name)]
     if len(rough) > MOST_WITH_EVERY_METRIC:
         names = [name for name in names if name in _MAIN_METRICS]
     metrics = {name: spans.levels(view(timeline.columns[name])) for name in names}
@@ -126,7 +124,7 @@ class _Spans:
             values[~counts] = earlier[~counts] = 0
         seconds = self._integral(counts, counts)
         seconds[seconds < _HAIR_S] = 0
-        mean = self._integral(earlier, values) / np.where(seconds > 0, seconds, np.nan)
+        mean = self._integral(earlier, values) / positive(seconds)
         low, high = self._extreme(np.fmin, column), self._extreme(np.fmax, column)
         return Levels(low, mean.clip(low, high), high, seconds)
 
@@ -137,7 +135,7 @@ class _Spans:
         return sums[1] - sums[0]
 
     def _extreme(self, pick: np.ufunc, column: Values) -> Values:
-        """Any span is two of a power of two in length, so overlapping phases cost no more than others."""
+        """Each phase's minimum or maximum, from a sparse table, so that overlaps cost nothing more."""
         table, width = pick.reduceat(column, self._cuts), 1
         lengths, found = self._stops - self._firsts, np.empty(len(self._firsts))
         while width <= lengths.max():
@@ -145,64 +143,3 @@ class _Spans:
             found[fits] = pick(table[self._firsts[fits]], table[self._stops[fits] - width])
             table, width = pick(table[:-width], table[width:]), 2 * width
         return found
-
-
-def entries(phases: Phases, workload: WorkloadResult | None, idle_w: float | None) -> list[dict[str, Any]]:
-    """The `phases` of a summary's document."""
-    power = phases.power
-    columns = {
-        "name": phases.names,
-        "start_s": phases.edges_s[0].round(6).tolist(),
-        "duration_s": phases.duration_s.round(6).tolist(),
-        "covered_s": power.seconds.round(6).tolist(),
-        "rough": phases.rough.tolist(),
-        "energy_j": _listed(power.mean * power.seconds),
-    }
-    if idle_w is not None:
-        columns["energy_above_idle_j"] = _listed(above_idle_j(idle_w, power.mean, power.seconds))
-        each_j = above_idle_j(idle_w, power.mean, _ratio(phases.duration_s, phases.amounts[0]))
-        columns["energy_above_idle_per_item_j"] = _listed(each_j)
-    metrics: list[dict[str, Any]] = [{} for _ in phases.names]
-    for name, levels in phases.metrics.items():
-        for own, low, mean, high in zip(metrics, *map(_listed, levels[:3]), strict=True):
-            if mean is not None:
-                own[name] = {"min": low, "mean": mean, "max": high}
-    return _rows(columns | {"metrics": metrics, "workload": _workloads(phases, workload)})
-
-
-def _workloads(phases: Phases, whole: WorkloadResult | None) -> list[dict[str, Any] | None]:
-    """Each has the labels of the whole, and its own figures. A phase without work has none."""
-    has_work = (phases.amounts > 0).any(0)
-    if whole is None or not has_work.any():
-        return [None] * len(has_work)
-    (items, ops, prompt_tokens, gigabytes), seconds = phases.amounts, phases.duration_s
-    figures = {
-        "items": items,
-        "ops": ops,
-        "prompt_tokens": prompt_tokens,
-        "items_per_s": _ratio(items, seconds),
-        "ops_per_s": _ratio(ops, seconds),
-        "bandwidth_gb_s": _ratio(gigabytes, seconds),
-        "energy_per_item_j": _ratio(phases.power.mean * seconds, items),
-        "duration_s": seconds,
-        "power_w": phases.power.mean,
-    }
-    labels = msgspec.json.decode(msgspec.json.encode(whole)) | {"latency_s": None}
-    known = _rows({key: _listed(values) for key, values in figures.items() if labels[key] is not None})
-    return [labels | own if worked else None for own, worked in zip(known, has_work.tolist(), strict=True)]
-
-
-def _rows(columns: dict[str, Sequence[Any]]) -> list[dict[str, Any]]:
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def _ratio(amounts: Values, over: Values) -> Values:
-    return amounts / np.where(over > 0, over, np.nan)
-
-
-def _listed(values: Values) -> list[float | None]:
-    """Rounded to the digits that readings have, with None for NaN."""
-    decimals = SIGNIFICANT_DIGITS - 1 - np.floor(np.log10(np.fmax(abs(values), 1e-15)))
-    up, down = 10 ** decimals.clip(min=0), 10 ** -decimals.clip(max=0)
-    rounded = np.round(values * up / down) / up * down
-    return list(np.where(np.isfinite(rounded), rounded, np.array(None)).tolist())
