@@ -30,8 +30,9 @@ def entries(phases: Phases, workload: WorkloadResult | None, idle_w: float | Non
         each_j = above_idle_j(idle_w, power.mean, phases.duration_s / positive(phases.amounts[0]))
         columns["energy_above_idle_per_item_j"] = _listed(each_j)
     metrics: list[dict[str, Any]] = [{} for _ in phases.names]
-    for name, levels in phases.metrics.items():
-        for own, low, mean, high in zip(metrics, *map(_listed, levels[:3]), strict=True):
+    listed = _listed(np.array([levels[:3] for levels in phases.metrics.values()]))
+    for name, figures in zip(phases.metrics, listed, strict=True):
+        for own, low, mean, high in zip(metrics, *figures, strict=True):
             if mean is not None:
                 own[name] = {"min": low, "mean": mean, "max": high}
     return _rows(columns | {"metrics": metrics, "workload": _workloads(phases, workload)})
@@ -63,7 +64,7 @@ def _rows(columns: dict[str, Sequence[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def _listed(values: Values) -> list[float | None]:
+def _listed(values: Values) -> list[Any]:
     """Rounded to the digits that readings have, with None for NaN."""
     decimals = SIGNIFICANT_DIGITS - 1 - np.floor(np.log10(np.fmax(abs(values), 1e-15)))
     up, down = 10 ** decimals.clip(min=0), 10 ** -decimals.clip(max=0)

@@ -20,6 +20,7 @@ from jettop.model.work import AMOUNTS
 
 MOST_WITH_EVERY_METRIC = 100
 _MAIN_METRICS = (TOTAL, "gpu.load_pct", "cpu.load_pct", "ram.used_mib", "heat.hottest_c")
+_CELLS_AT_ONCE = 32_768  # so that temporary arrays stay in the cache
 _HAIR_S = 1e-6
 
 
@@ -77,7 +78,7 @@ def measure(
     names = [name for name in in_order(timeline.columns) if not is_of_the_gauge(name)]
     if len(rough) > MOST_WITH_EVERY_METRIC:
         names = [name for name in names if name in _MAIN_METRICS]
-    metrics = {name: spans.levels(view(timeline.columns[name])) for name in names}
+    metrics = dict(zip(names, spans.levels([view(timeline.columns[name]) for name in names]), strict=True))
     return Phases(list(compress(marks.names, kept)), edges_s, rough, metrics, amounts, notes)
 
 
@@ -116,30 +117,36 @@ class _Spans:
         self._cuts = np.union1d(firsts, stops[stops < len(times)])
         self._firsts, self._stops = self._cuts.searchsorted([firsts, stops])
 
-    def levels(self, column: Values) -> Levels:
-        values = column.astype(float)
-        earlier = np.roll(values, 1)
+    def levels(self, columns: Sequence[Values]) -> Iterator[Levels]:
+        """Short columns go together, as NumPy's cost for each call is far above that of their rows."""
+        count = max(1, _CELLS_AT_ONCE // len(self._steps_s))
+        for first in range(0, len(columns), count):
+            yield from map(Levels, *self._levels(np.array(columns[first : first + count], float)))
+
+    def _levels(self, values: Values) -> Levels:
+        """With a row for each metric."""
+        low, high = self._extreme(np.fmin, values), self._extreme(np.fmax, values)
+        earlier = np.roll(values, 1, axis=1)
         counts = np.isfinite(values + earlier)  # a step takes a reading at both ends
         if not counts.all():
             values[~counts] = earlier[~counts] = 0
         seconds = self._integral(counts, counts)
         seconds[seconds < _HAIR_S] = 0
         mean = self._integral(earlier, values) / positive(seconds)
-        low, high = self._extreme(np.fmin, column), self._extreme(np.fmax, column)
         return Levels(low, mean.clip(low, high), high, seconds)
 
     def _integral(self, earlier: Values, values: Values) -> Values:
         rows = self._after
-        sums = np.cumsum(np.add(earlier, values, dtype=float) * self._steps_s)[rows] / 2
-        sums -= values[rows] * self._own_s + earlier[rows] * self._earlier_s
-        return sums[1] - sums[0]
+        sums = np.cumsum(np.add(earlier, values, dtype=float) * self._steps_s, axis=1)[:, rows] / 2
+        sums -= values[:, rows] * self._own_s + earlier[:, rows] * self._earlier_s
+        return sums[:, 1] - sums[:, 0]
 
-    def _extreme(self, pick: np.ufunc, column: Values) -> Values:
+    def _extreme(self, pick: np.ufunc, values: Values) -> Values:
         """Each phase's minimum or maximum, from a sparse table, so that overlaps cost nothing more."""
-        table, width = pick.reduceat(column, self._cuts), 1
-        lengths, found = self._stops - self._firsts, np.empty(len(self._firsts))
+        table, width = pick.reduceat(values, self._cuts, axis=1).T, 1
+        lengths, found = self._stops - self._firsts, np.empty((len(self._firsts), len(values)))
         while width <= lengths.max():
             fits = lengths // width == 1
             found[fits] = pick(table[self._firsts[fits]], table[self._stops[fits] - width])
             table, width = pick(table[:-width], table[width:]), 2 * width
-        return found
+        return found.T

@@ -112,6 +112,16 @@ def test_figures_are_those_of_a_count_by_eighths_of_a_second(readings, spans):
             assert (power["min"], power["max"]) == (min(held), max(held))
 
 
+@pytest.mark.parametrize("length", [10, 5000, 20_000])
+def test_each_metric_keeps_its_own_figures_however_many_are_worked_out_together(tmp_path, length):
+    (path := tmp_path / "a.log").write_text(
+        orin_line(watts=4, gpu=20) * length + "== busy\n" + orin_line(watts=9, gpu=70) * 3
+    )
+    (busy,) = jettop.read(path).summary(mark_lines=LINES)["phases"]
+    for name, level in (("power.total_w", 9), ("gpu.load_pct", 70)):
+        assert busy["metrics"][name] == {"min": level, "mean": level, "max": level}
+
+
 def test_the_table_marks_what_is_rough_and_what_a_gap_cuts():
     rows = [{"watts": 10}] * 5 + [{"watts": 10, "at": 100, "after": "gap"}] + [{"watts": 10}] * 5
     text = words(render(of(analysed(rows), ("blip", 1, 1.25), ("long", 2, 103), ("lost", 10, 20))))
