@@ -14,11 +14,12 @@ from jettop.analysis.advice import advise
 from jettop.analysis.columns import slabs, view, views
 from jettop.analysis.gauge import OVERSHOOT_S, RUNGS, Gauge, exceeds_bound, gauge_of
 from jettop.analysis.setup import FAN_TURNS_RPM, Reported, Setup, check, resolve, shown_work
-from jettop.analysis.verdict import REACH_S, BulkWindows, RowWindow, Verdict, judge, judge_rows
+from jettop.analysis.verdict import Verdict, judge, judge_rows
+from jettop.analysis.windows import REACH_S, BulkWindows, RowWindow
 from jettop.model import facts as fact
 from jettop.model.arithmetic import Values
 from jettop.model.facts import Facts
-from jettop.model.metrics import ITEMS_PER_S, RATES, describe
+from jettop.model.metrics import ITEMS_PER_S, OPS_PER_J, RATES, describe
 from jettop.model.sample import Sample
 from jettop.model.timeline import Timeline, blank
 from jettop.model.work import total
@@ -27,7 +28,7 @@ from jettop.specs.overrides import Overrides
 BRIEF_HISTORY = 64  # rows, for a caller who wants only each new sample's figures
 
 _Derive = Callable[[Mapping[str, Values], Setup], dict[str, Values]]
-_BY_PRECISION = (*RUNGS, "workload.ops_per_j")
+_BY_PRECISION = (*RUNGS, OPS_PER_J)
 # Facts that change no figure.
 _NO_BEARING = ("workload.", "server.", "missing.", "time.", "boot.", "memory.", "process.", fact.BOOTED)
 
@@ -244,6 +245,7 @@ class Analyst:
         return first
 
     def _settle(self, first: int) -> None:
+        """Works out the spans anew, from a row on."""
         timeline = self.timeline
         if first:
             del self._spans[self._place_of(first - 1) + 1 :]
@@ -265,7 +267,7 @@ def _live_rates(sample: Sample, overrides: Overrides) -> dict[str, float]:
     if not sample.work:
         return {}
     group = shown_work(sample.facts, overrides).group
-    shown = [work for work in sample.work if (work.workload.engine, work.workload.precision) == group]
+    shown = [work for work in sample.work if work.workload.group == group]
     unit = sample.facts.get(fact.WORKLOAD_UNIT, "items")
     sums = dict(zip(RATES, map(total, zip(*(work.rates for work in shown), strict=True)), strict=False))
     sums[ITEMS_PER_S] = total(work.rates.items_per_s for work in shown if work.workload.unit == unit)

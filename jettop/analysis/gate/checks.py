@@ -8,10 +8,10 @@ import msgspec
 
 from jettop.analysis.gate.baseline import Baseline, differences, obstacles, paired_tests
 from jettop.analysis.gate.fail_if import Limit
+from jettop.analysis.runs.document import Document
 from jettop.analysis.runs.figures import PARTIAL_POWER, Figure, Reading, figure_named
 from jettop.analysis.runs.names import labels_of
 from jettop.analysis.runs.schema import RunEntry
-from jettop.analysis.summary.document import Document
 from jettop.model.errors import JettopError
 from jettop.model.work import listed
 
@@ -171,7 +171,7 @@ def _judged(limit: Limit, check: Check, run: RunEntry) -> Check:
 
 
 def _doubt(of_this_run: str, of_the_baseline: str) -> str:
-    """Rails that are left out cast none on a change, since both runs have been found to have the same."""
+    """Why a change is in doubt. Missing rails are no reason, since both runs lack the same ones."""
     doubts = (("", of_this_run), ("in the baseline, ", of_the_baseline))
     return next((where + why for where, why in doubts if why not in ("", PARTIAL_POWER)), "")
 

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import jettop
 from jettop.analysis.phases.marks import Marks
+from jettop.analysis.runs.document import document
 from jettop.analysis.summary import summarise
-from jettop.analysis.summary.document import document
 from jettop.cli import jettop as group
 from jettop.model import facts as fact
 from jettop.model.errors import JettopError
@@ -110,6 +110,16 @@ def test_figures_are_those_of_a_count_by_eighths_of_a_second(readings, spans):
         if len(held) == end - start:
             power = phase["metrics"]["power.total_w"]
             assert (power["min"], power["max"]) == (min(held), max(held))
+
+
+@pytest.mark.parametrize("length", [10, 5000, 20_000])
+def test_each_metric_keeps_its_own_figures_however_many_are_worked_out_together(tmp_path, length):
+    (path := tmp_path / "a.log").write_text(
+        orin_line(watts=4, gpu=20) * length + "== busy\n" + orin_line(watts=9, gpu=70) * 3
+    )
+    (busy,) = jettop.read(path).summary(mark_lines=LINES)["phases"]
+    for name, level in (("power.total_w", 9), ("gpu.load_pct", 70)):
+        assert busy["metrics"][name] == {"min": level, "mean": level, "max": level}
 
 
 def test_the_table_marks_what_is_rough_and_what_a_gap_cuts():
