@@ -14,8 +14,8 @@ from click.core import ParameterSource
 
 from jettop import __version__
 from jettop.cli import options
+from jettop.cli.progress import say
 from jettop.model.errors import JettopError, MisuseError, is_lack_of_memory
-from jettop.model.units import printable
 from jettop.outputs.ascii import SPELL_IN_ASCII
 
 # Each command's module, and its line in the help.
@@ -166,5 +166,6 @@ def main() -> None:
 
 
 def _fail(message: str, status: int) -> int:
-    click.echo("jettop: " + "\n".join(map(printable, message.splitlines())), err=True)
+    for line in f"jettop: {message}".splitlines():
+        say(line)
     return status

@@ -6,8 +6,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-import click
-
 from jettop.model.units import printable
 
 _QUIET_S = 0.3  # a job that ends sooner shows no bar
@@ -27,13 +25,13 @@ def progress(label: str, *, show: bool = True) -> Iterator[Callable[[float | Non
             due, drawn = now + _REDRAW_S, True
             state = f"{now - started:.0f} s" if share is None else _bar(share)
             room = max(0, shutil.get_terminal_size().columns - len(state) - 3)
-            click.echo(f"\r{printable(label)[:room]}  {state}\x1b[K", err=True, nl=False)
+            _write(f"\r{printable(label)[:room]}  {state}\x1b[K")
 
     try:
         yield on_progress
     finally:
         if drawn:
-            click.echo("\r\x1b[K", err=True, nl=False)
+            _write("\r\x1b[K")
 
 
 def note(message: str) -> None:
@@ -41,8 +39,14 @@ def note(message: str) -> None:
 
 
 def say(message: str) -> None:
-    with suppress(OSError):  # the terminal may have gone
-        click.echo(printable(message), err=True)
+    _write(printable(message) + "\n")
+
+
+def _write(text: str) -> None:
+    """Not through click.echo, which would write UTF-8 to a stream that is set to ASCII."""
+    if sys.stderr:  # it may be closed, or its terminal gone
+        with suppress(OSError):
+            print(text, end="", file=sys.stderr, flush=True)
 
 
 def _bar(share: float) -> str:

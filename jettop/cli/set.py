@@ -12,7 +12,6 @@ from jettop.model.units import printable
 
 
 def _complete_value(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-
     try:
         actions = this_board().actions()
     except JettopError:
@@ -28,7 +27,7 @@ def _complete_value(context: click.Context, _parameter: click.Parameter, typed: 
     "jettop set fan 80",
     "jettop set fan auto",
 )
-@click.argument("group", type=click.Choice(["mode", "clocks", "fan", "caches"]), required=False)
+@click.argument("group", type=click.Choice(list(GROUPS)), required=False)
 @click.argument("value", required=False, shell_complete=_complete_value)
 # Taken only to be refused, with the reason.
 @click.option("--root", hidden=True)
@@ -52,16 +51,16 @@ def set_command(group: str | None, value: str | None, root: str | None, host: st
 
     controls = this_board()
     if group and value is not None:
-        click.echo(controls.find(group, value).apply(may_prompt=True))
+        print(controls.find(group, value).apply(may_prompt=True))
         return
     actions = controls.actions()
     reasons: dict[str, int] = {}
     for name in [group] if group else GROUPS:
-        click.echo(f"{GROUPS[name]} (jettop set {name} …)")
+        print(f"{GROUPS[name]} (jettop set {name} …)")
         for line in _choices([action for action in actions if action.group == name], reasons):
-            click.echo(f"  {line}".rstrip())
+            print(f"  {line}".rstrip())
     for reason, number in reasons.items():
-        click.echo("\n" + fill(f"[{number}] {printable(reason)}", 79, subsequent_indent="    "))
+        print("\n" + fill(f"[{number}] {printable(reason)}", 79, subsequent_indent="    "))
 
 
 def _choices(actions: list[Action], reasons: dict[str, int]) -> Iterator[str]:

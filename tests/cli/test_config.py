@@ -49,13 +49,32 @@ def test_it_never_relabels_or_hides_work(jettop, config_file, root, tmp_path):
     assert report["period_s"] < 0.15  # run's own default is 0.2
 
 
-def test_the_interval_says_nothing_of_a_log_and_data_is_never_spelt_in_ascii(jettop, config_file, log):
-    config_file.write_text("interval: 100ms\nascii: true")
+def test_the_interval_says_nothing_of_a_log(jettop, config_file, log):
+    config_file.write_text("interval: 100ms")
     found = json.loads(jettop("summary", log, "--json").stdout)
-    assert (found["duration_s"], found["period_assumed"], found["name"][-5:]) == (10, True, "é.log")
-    text = jettop("summary", log).stdout
-    assert text.isascii()
-    assert "40.5 C" in text
+    assert (found["duration_s"], found["period_assumed"]) == (10, True)
+
+
+def test_ascii_holds_for_text_notes_and_errors(jettop, config_file, log):
+    config_file.write_text("ascii: true")
+    done = jettop("summary", log, log.with_name("ñ.log"), status=1)
+    assert "40.5 C" in done.stdout
+    assert "left out: cannot read" in done.stderr
+    assert (done.stdout + done.stderr).isascii()
+    assert "?.log" in jettop("export", "ñ.log", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["summary --json", "summary --format csv", "summary --format markdown", "summary --html -", "export"],
+)
+def test_data_stays_utf8_with_ascii_and_in_the_c_locale(jettop, config_file, log, words):
+    config_file.write_text("ascii: true")
+    (marks := log.with_name("marks.csv")).write_bytes("détect,0,3".encode())
+    c_locale = {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    data = jettop(*words.split(), log, "--marks", marks, env=c_locale, encoding="utf-8").stdout
+    assert "détect" in data
+    assert words == "export" or "é" in data.replace("détect", "")  # the log's name
 
 
 @pytest.mark.parametrize(
