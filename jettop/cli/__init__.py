@@ -14,6 +14,7 @@ from click.core import ParameterSource
 
 from jettop import __version__
 from jettop.cli import options
+from jettop.cli.command import Command, Strict, examples
 from jettop.cli.progress import say
 from jettop.model.errors import JettopError, MisuseError, is_lack_of_memory
 from jettop.outputs.ascii import SPELL_IN_ASCII
@@ -25,8 +26,8 @@ COMMANDS = {
     "ssh": ("dashboards", "Dashboard of a remote board, or a table of several"),
     "snapshot": ("live", "Print one sample"),
     "record": ("live", "Record to a file, without a screen"),
-    "run": ("live", "Run a command, and report its energy and FLOPS"),
-    "probe": ("live", "Print the folder that counts a Python program's models"),
+    "run": ("run", "Run a command, and report its energy and FLOPS"),
+    "probe": ("run", "Print the folder that counts a Python program's models"),
     "bench": ("bench", "Measure this GPU's speed against its peaks"),
     "summary": ("summary", "What a run did, or a table that compares several"),
     "export": ("export", "Turn a log into CSV or JSON Lines"),
@@ -40,7 +41,7 @@ COMMANDS = {
 }
 
 
-class LazyGroup(options.Strict, click.Group):
+class LazyGroup(Strict, click.Group):
     """The commands, each imported only when it is called."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -85,7 +86,7 @@ def _suggestion(word: str) -> str:
     return "".join(f" Did you mean {name!r}?" for name in get_close_matches(word.lower(), COMMANDS, n=1))
 
 
-def _without_a_command(dashboard: options.Command) -> options.Command:
+def _without_a_command(dashboard: Command) -> Command:
     """click calls a group's function before any subcommand too, but ours is a command in itself."""
 
     @wraps(dashboard)
@@ -110,7 +111,7 @@ def _without_a_command(dashboard: options.Command) -> options.Command:
     invoke_without_command=True,
     subcommand_metavar="[COMMAND [ARGS]...]",
     context_settings={"help_option_names": ["-h", "--help"]},
-    epilog=options.examples(
+    epilog=examples(
         "jettop                            this board",
         "ssh -n robot tegrastats | jettop  a stream from anywhere",
         "jettop replay run.log             a saved log",

@@ -3,14 +3,15 @@
 import click
 
 from jettop.cli import options
-from jettop.cli.live import until_signalled
+from jettop.cli.command import command_with_examples
 from jettop.cli.progress import note, progress
+from jettop.cli.stopping import until_signalled
 from jettop.outputs.json_text import print_json
 from jettop.runtime.bench import bench
 from jettop.sources.opening import SourceOptions
 
 
-@options.command_with_examples(
+@command_with_examples(
     "jettop bench                     with 'jettop' open in another terminal",
     "jettop bench --json > bench.json",
 )

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from jettop.cli import options
+from jettop.cli import options, work_options
+from jettop.cli.command import command_with_examples, config
 from jettop.model.errors import NoBoardError
 from jettop.runtime.session import FOLLOWED_HISTORY, Session
 from jettop.sources.opening import SourceOptions, open_board, open_log, open_source
@@ -36,7 +37,7 @@ def watch_here(source: SourceOptions, appearance: Appearance) -> None:
     show(Session(opened, source.overrides), appearance, message=message)
 
 
-@options.command_with_examples(
+@command_with_examples(
     "jettop replay run.log",
     "jettop replay soak.log.gz --speed 60 --loop",
     "jettop replay run.log --workload trtexec.txt --ops-per-item 8.18G",
@@ -48,7 +49,7 @@ def watch_here(source: SourceOptions, appearance: Appearance) -> None:
 @options.phases
 @options.interval
 @options.overrides
-@options.benchmark
+@work_options.benchmark
 @options.appearance
 @options.as_source
 def replay_command(
@@ -85,7 +86,7 @@ def replay_command(
     show(session, appearance, speed=speed, loop=loop, follow=follow, benchmark=benchmark)
 
 
-@options.command_with_examples(
+@command_with_examples(
     "jettop ssh nvidia@robot",
     "jettop ssh robot --sudo         with EMC load and GPU memory",
     "jettop ssh robot1 robot2 nx     a table; needs keys or an agent",
@@ -103,7 +104,7 @@ def ssh_command(names: tuple[str, ...], appearance: Appearance, source: SourceOp
     A HOST may be the name of a group in config.yaml.
     """
     terminal.require()
-    hosts = options.config().hosts(names)
+    hosts = config().hosts(names)
     if len(hosts) == 1:
         board = open_board(replace(source, host=hosts[0]))
         show(Session(board, source.overrides), appearance)

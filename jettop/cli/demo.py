@@ -5,6 +5,7 @@ from dataclasses import replace
 import click
 
 from jettop.cli import options
+from jettop.cli.command import command_with_examples
 from jettop.runtime.session import Session
 from jettop.sources.demo.scenarios import SCENARIOS
 from jettop.sources.opening import SourceOptions, open_source
@@ -12,7 +13,7 @@ from jettop.ui import terminal
 from jettop.ui.launch import Appearance, show
 
 
-@options.command_with_examples(
+@command_with_examples(
     *(f"jettop demo {name:<9} {each.story}" for name, each in SCENARIOS.items()),
     "jettop demo thermal --device orin-nano-8gb-super",
 )

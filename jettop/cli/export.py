@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from jettop.cli import options
+from jettop.cli.command import command_with_examples
 from jettop.cli.progress import note, progress
 from jettop.model import facts as fact
 from jettop.model.errors import MisuseError
@@ -24,7 +25,7 @@ _JSON_LINES = (".jsonl", ".ndjson", ".json")
 _OTHER_FORMS = (".xlsx", ".xls", ".ods", ".tsv", ".parquet", ".feather", ".html", ".zip")
 
 
-@options.command_with_examples(
+@command_with_examples(
     "jettop export run.log -o run.csv",
     "jettop export run.log --metrics 'gpu,temp.*,power.total_w' | head",
     "jettop export run.log.gz --format jsonl | jq '.[\"gpu.load_pct\"]'",

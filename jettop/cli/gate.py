@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from jettop.cli.options import LOG_FILE, Command
+from jettop.cli.command import Command
+from jettop.cli.options import LOG_FILE
 
 if TYPE_CHECKING:
     from jettop.analysis.gate.checks import Gate

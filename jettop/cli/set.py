@@ -5,7 +5,7 @@ from textwrap import fill
 
 import click
 
-from jettop.cli import options
+from jettop.cli.command import command_with_examples
 from jettop.control.controls import GROUPS, Action, this_board
 from jettop.model.errors import JettopError, MisuseError
 from jettop.model.units import printable
@@ -20,7 +20,7 @@ def _complete_value(context: click.Context, _parameter: click.Parameter, typed: 
     return [label for label in labels if label.lower().startswith(typed.lower())]
 
 
-@options.command_with_examples(
+@command_with_examples(
     "jettop set              what this board offers",
     "jettop set mode 30w",
     "jettop set clocks on",

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from jettop.cli import options
+from jettop.cli.command import Command, command_with_examples, config
 from jettop.cli.progress import note
 from jettop.model.errors import JettopError, MisuseError, NoBoardError
 from jettop.outputs.json_text import print_json
@@ -42,10 +43,10 @@ _clock = click.option(
 )
 
 
-def _takes_point(*, required: bool = True) -> options.Command:
+def _takes_point(*, required: bool = True) -> Command:
     """DEVICE or --device, with --mode, --clock, --root and --ssh, passed on as one `point` argument."""
 
-    def decorate(command: options.Command) -> options.Command:
+    def decorate(command: Command) -> Command:
         @wraps(command)
         def gather(
             named: str | None,
@@ -101,7 +102,7 @@ def _of_board(root: Path | None, host: str | None, mode: str | None, clock: floa
     return replace(point, certain=setup.device_certain)
 
 
-@options.command_with_examples("jettop devices", "jettop devices --json | jq -r '.[].id'")
+@command_with_examples("jettop devices", "jettop devices --json | jq -r '.[].id'")
 @options.as_json
 def devices_command(as_json: bool) -> None:
     """List the modules that jettop knows, with your own from ~/.config/jettop/devices."""
@@ -113,7 +114,7 @@ def devices_command(as_json: bool) -> None:
         show_devices(all_devices())
 
 
-@options.command_with_examples(
+@command_with_examples(
     "jettop peak                            this board, in its power mode",
     "jettop peak agx-orin-64gb --mode 30W",
     "jettop peak agx-orin-32gb --clock 939 --explain",
@@ -134,7 +135,7 @@ def peak_command(point: OperatingPoint, explain: bool, as_json: bool) -> None:
         show_peak(point, explain)
 
 
-@options.command_with_examples("jettop formats", "jettop formats thor-t5000 --mode 120W")
+@command_with_examples("jettop formats", "jettop formats thor-t5000 --mode 120W")
 @_takes_point(required=False)
 @options.as_json
 def formats_command(point: OperatingPoint | None, as_json: bool) -> None:
@@ -157,7 +158,7 @@ def _shape(_context: click.Context, parameter: click.Parameter, text: str | None
     return [int(size) for size in plain.split("x")]
 
 
-@options.command_with_examples(
+@command_with_examples(
     "jettop roofline --device tk1 --fft 256x256 --count 720 --time 125ms",
     "jettop roofline --device agx-orin-64gb --gemm 4096x4096x4096 --time 4.1ms",
     "jettop roofline --ops 8.18G --bytes 60M --precision int8 --time 1.9ms",
@@ -186,7 +187,7 @@ def roofline_command(
 ) -> None:
     """Place a timed kernel on the roofline: its share of the peak, and which roof holds it back."""
 
-    precision = precision or ("fp32" if fft else default_precision(point.device, options.config().precision))
+    precision = precision or ("fp32" if fft else default_precision(point.device, config().precision))
     if fft and not (gemm or ops or moved):
         kernel = roofline.fft(fft, precision)
     elif gemm and not (fft or ops or moved):

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from jettop.cli import formats, gate, options
+from jettop.cli import formats, gate, options, work_options
+from jettop.cli.command import command_with_examples, config
 from jettop.cli.progress import note, progress
 from jettop.model.errors import JettopError, MisuseError
 from jettop.model.newfile import STANDARD_OUTPUT, reserved
@@ -26,12 +27,35 @@ if TYPE_CHECKING:
 _NEED_SAMPLES = {"first", "last", "interval_s", "marks", "mark_lines", "idle_w"}
 
 
-@options.repeatable(
+def _repeatable(*names: str) -> Callable[[click.Command], click.Command]:
+    """Lets these options of a command be given once for each of its runs. See `_in_turn`."""
+
+    def decorate(command: click.Command) -> click.Command:
+        for option in command.params:
+            option.multiple |= option.name in names
+        return command
+
+    return decorate
+
+
+def _in_turn(given: dict[str, tuple[Any, ...]], count: int) -> Iterator[dict[str, Any]]:
+    """The options of each run. One that is given once holds for all."""
+    for option in click.get_current_context().command.params:
+        if (times := len(given.get(option.name or "", ()))) not in (0, 1, count):
+            runs = counted(count, "run")
+            raise click.UsageError(
+                f"{option.opts[-1]} is given {times} times for {runs}; give it once, or once for each in turn"
+            )
+    for place in range(count):
+        yield {name: values[place % len(values)] if values else None for name, values in given.items()}
+
+
+@_repeatable(
     *("first", "last", "workload", "ops_per_item", "onnx", "shapes"),
     *("interval_s", "device", "mode", "precision"),
     *("marks", "mark_lines", "items", "idle_w"),
 )
-@options.command_with_examples(
+@command_with_examples(
     "jettop summary run.log",
     "jettop summary runs/* --html report.html",
     "jettop summary run.log --from 14:02 --to -30s --json",
@@ -57,8 +81,8 @@ _NEED_SAMPLES = {"first", "last", "interval_s", "marks", "mark_lines", "idle_w"}
 @click.option(
     "--items", type=options.COUNT, metavar="N", help="Items done in the log, or from --from to --to."
 )
-@options.workload
-@options.operation_count
+@work_options.workload
+@work_options.operation_count
 @options.interval
 @options.overrides
 def summary_command(
@@ -85,7 +109,7 @@ def summary_command(
     runs, strays, unreadable = runs_in(files)
     if len(repeated["workload"]) == 1 and len(runs) > 1:
         raise MisuseError("--workload belongs to one run; give it once for each log, in turn")
-    each_given = [_given(sparse=sparse, **words) for words in options.in_turn(repeated, len(runs))]
+    each_given = [_given(sparse=sparse, **words) for words in _in_turn(repeated, len(runs))]
     for stray in strays:
         note(f"left out: {stray}")
     _check_options({name for name, values in (repeated | {"sparse": sparse}).items() if values}, runs)
@@ -148,13 +172,13 @@ def _given(**words: Any) -> Given:
     from jettop.runtime.runs import Given
 
     named = {name: words[name] for name in ("device", "mode", "precision", "sparse")}
-    chosen = choose(**named, usual_precision=options.config().precision)
+    chosen = choose(**named, usual_precision=config().precision)
     first, last = (None if words[name] is None else parse_moment(words[name]) for name in ("first", "last"))
     return Given(
         SourceOptions(interval_s=words["interval_s"], mark_lines=words["mark_lines"], overrides=chosen),
         first,
         last,
         workload=words["workload"],
-        ops_per_item=options.count_ops(words["ops_per_item"], words["onnx"], words["shapes"]),
+        ops_per_item=work_options.count_ops(words["ops_per_item"], words["onnx"], words["shapes"]),
         **{name: words[name] for name in ("items", "idle_w", "marks")},
     )

@@ -5,7 +5,7 @@ import pytest
 
 PROGRAM = """
 import signal, threading, time
-from jettop.cli.live import until_signalled
+from jettop.cli.stopping import until_signalled
 
 def without_waking_the_main_thread():
     threading.Timer(0.2, signal.raise_signal, [signal.SIGTERM]).start()

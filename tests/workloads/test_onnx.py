@@ -3,7 +3,7 @@ import pytest
 from click.testing import CliRunner
 
 from jettop import JettopError
-from jettop.cli import options
+from jettop.cli import work_options
 from jettop.model.errors import MisuseError
 from jettop.workloads.onnx_model import count_ops, parse_shapes
 
@@ -81,7 +81,7 @@ def test_other_spellings_are_misuse(text):
 
 
 def test_the_options_reach_a_command(save):
-    command = click.command()(options.ops_per_item(lambda ops_per_item, **_: print(ops_per_item)))
+    command = click.command()(work_options.ops_per_item(lambda ops_per_item, **_: print(ops_per_item)))
     shapes = ["--shapes", "image:2x3x16x16"]
     assert (
         float(CliRunner().invoke(command, ["--onnx", str(save(["n", 3, "h", "w"])), *shapes]).output)
