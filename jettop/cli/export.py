@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +15,7 @@ from jettop.cli.progress import note, progress
 from jettop.model import facts as fact
 from jettop.model.errors import MisuseError
 from jettop.model.newfile import STANDARD_OUTPUT, reserved
+from jettop.model.saved_files import COMPRESSED_ENDING
 from jettop.sources.opening import SourceOptions, open_log
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ def export_command(
 
 
 def _form_of(output: Path) -> str:
-    suffix = Path(re.sub(r"\.(gz|xz|bz2|zst)$", "", output.name.lower())).suffix
+    suffix = Path(COMPRESSED_ENDING.sub("", output.name.lower())).suffix
     if suffix in _OTHER_FORMS:
         raise MisuseError(
             f"export writes no {suffix} files; end the name in .csv or .jsonl, or give --format"

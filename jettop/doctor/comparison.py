@@ -49,9 +49,8 @@ _USUAL_RAIL_V = 5.0
 _IN_NO_KNOWN_FILE = ("iram.", "engine.")  # on some releases, at least
 _EMC_LOAD_IN_FILES = tuple(f"{release}." for release in range(28, 37))
 _ENGINE_LOADS_IN_FILES = "36."
-_ENGINE_LOAD = re.compile(
-    r"engine\.(nvenc|nvdec|nvjpg|vic|ofa|nvdla\d)\.load_pct"
-)  # none is known for NVJPG1
+# No file is known to give the load of NVJPG1.
+_ENGINE_LOAD = re.compile(r"engine\.(nvenc|nvdec|nvjpg|vic|ofa|nvdla\d)\.load_pct")
 
 
 class Outcome(Enum):
@@ -118,9 +117,8 @@ def _values(name: str, samples: Sequence[Readings]) -> list[float]:
 def _means_the_same(name: str, line: Readings, around: Sequence[Readings]) -> bool:
     """For a unit that is powered down, one side may give the clock last set where the other has none."""
     unit = name.rpartition(".")[0]
-    if unit.startswith(
-        "gpu."
-    ):  # one cluster. The files have a single clock, which is held against the fastest
+    # tegrastats gives each GPU cluster's clock. The files have one, which is compared with the fastest.
+    if unit.startswith("gpu."):
         return False
     if line.get(f"{unit}.load_pct"):
         return True

@@ -1,1 +1,1 @@
-"""Text, CSV, JSON, HTML and Prometheus forms of samples and analyses."""
+"""Text, Markdown, CSV, JSON, HTML and Prometheus forms of samples and analyses."""

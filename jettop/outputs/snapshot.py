@@ -34,7 +34,7 @@ def flat(sample: Sample, gauge: Gauge, verdict: Verdict | None) -> dict[str, obj
     setup = gauge.setup
     row: dict[str, object] = {
         "device": setup.device and setup.device.id,
-        "device_certain": setup.identity.certain,
+        "device_certain": setup.device_certain,
         "peak_device": setup.spec and setup.spec.id,
         "power_mode": setup.mode_name,
         "precision": gauge.precision,

@@ -1,1 +1,1 @@
-"""What keeps running: a dashboard's session, a fleet, the exporter, and a command under `jettop run`."""
+"""Joins sources to analysis: a dashboard's session, the exporter, a measured command, and whole logs."""

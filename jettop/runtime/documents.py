@@ -1,6 +1,5 @@
 """Reads stored summaries: what `summary --json` printed, or `run --report` wrote."""
 
-import codecs
 import os
 
 import msgspec
@@ -8,6 +7,7 @@ import msgspec
 from jettop.analysis.runs.document import Document
 from jettop.analysis.runs.schema import RunEntry
 from jettop.model.errors import JettopError
+from jettop.model.saved_files import as_text
 
 _MAX_MIB = 64
 _MAKERS = "'jettop summary --json' or 'jettop run --report'"
@@ -34,9 +34,3 @@ def read_documents(path: str | os.PathLike[str]) -> list[Document]:
     if not documents:
         raise JettopError(f"{path}: it is empty; the JSON of {_MAKERS} was expected")
     return documents
-
-
-def as_text(content: bytes) -> str:
-    """PowerShell redirects as UTF-16, and Windows editors add a byte order mark."""
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return content.decode("utf-16" if wide else "utf-8-sig", errors="replace")

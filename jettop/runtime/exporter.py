@@ -11,10 +11,10 @@ from prometheus_client.registry import Collector
 from jettop.analysis.analyst import Analyst
 from jettop.analysis.energy import EnergyMeter
 from jettop.analysis.verdict import REACH_S
-from jettop.model.sample import Sample
+from jettop.model.sample import Sample, silence_limit_s
 from jettop.model.work import AMOUNTS
 from jettop.outputs.prometheus import Address, BoardState, WorkKind, families, serving
-from jettop.sources.source import Source, silence_limit_s
+from jettop.sources.source import Source
 from jettop.specs.overrides import Overrides
 
 _STARTUP_S = 2.0

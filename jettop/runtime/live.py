@@ -74,9 +74,8 @@ class Samples:
         import asyncio
 
         analyst = Analyst(self._options.overrides, history=BRIEF_HISTORY)
-        source = await asyncio.to_thread(
-            open_board, self._options
-        )  # bounded: a file that blocks is set aside
+        # This thread cannot hang the exit, since opening gives up on a file that blocks.
+        source = await asyncio.to_thread(open_board, self._options)
         async with aclosing(source.__aiter__()) as raw_samples:
             async for sample in raw_samples:
                 yield analyst.add(sample)

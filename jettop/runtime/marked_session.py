@@ -19,8 +19,7 @@ class MarkedSession(Session):
 
     async def start(self) -> None:
         await super().start()
-        async for item in self._items:
-            self.add(item)
+        await self._load_the_rest()
         if marks := marks_of(self.timeline, self._log.line_marks, self._table, self._log.name):
             state(self.timeline, marks)
             self._start_over()

@@ -16,9 +16,9 @@ from jettop.analysis.columns import view
 from jettop.analysis.phases.marks import Marks
 from jettop.analysis.time_range import Moment, of_number, parse_moment, span_words, times_of
 from jettop.model.errors import JettopError, MisuseError
+from jettop.model.saved_files import as_text
 from jettop.model.timeline import Timeline
 from jettop.model.units import counted
-from jettop.runtime.documents import as_text
 from jettop.sources.logs.jtop import dates, numbers
 from jettop.sources.tegrastats.dates import date_of
 from jettop.sources.tegrastats.marks import LONGEST_NAME, MAX_PHASES

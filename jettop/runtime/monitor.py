@@ -45,7 +45,7 @@ class Monitor:
         # The latest sample and when it goes stale are one value, so that reading them needs no lock.
         self._shown = Sample(0.0, {}), inf
         self._work_lags = options.host is not None  # it comes only with the samples
-        self._is_closed = self._is_told = False
+        self._is_closed = self._has_raised = False
         try:
             self._servers.wait()
             self._sampler.start()
@@ -66,7 +66,7 @@ class Monitor:
 
     def summary(self) -> dict[str, Any]:
         """The object of `jettop summary --json`, from the first sample until now, or until it was closed."""
-        if self._sampler.notes and not self._is_told:
+        if self._sampler.notes and not self._has_raised:
             self._raise()
         timeline = self._sampler.so_far()
 
@@ -81,7 +81,7 @@ class Monitor:
     def close(self) -> None:
         """Stops sampling, and raises a failure that has not been raised yet."""
         self._stop()
-        if self._sampler.failure and not self._is_told:
+        if self._sampler.failure and not self._has_raised:
             self._raise()
 
     def __enter__(self) -> Monitor:
@@ -101,7 +101,7 @@ class Monitor:
         self._shown = self._analyst.add(sample), stale_at
 
     def _raise(self) -> NoReturn:
-        self._is_told = True
+        self._has_raised = True
         raise JettopError(f"{self._source.name}: {self._sampler.notes[-1]}") from self._sampler.failure
 
     def _stop(self) -> None:

@@ -104,15 +104,12 @@ class CommandWork:
         self._own: Report | None = None  # the latest report of the command itself
         self._problems: list[str] = []
         self._reports = LocalReports(options.sampling_s(), ReportReader(self._label))
-        is_told = bool(request.items or output)
+        self._has_given_items = bool(request.items or output)  # which replace any that are reported
         urls = parse_urls(options.servers)
-        if is_told and urls and options.servers:
+        if self._has_given_items and urls and options.servers:
             raise MisuseError("--server and the command's own items both give the work; use one")
         self._servers = Servers(
-            ThisMachine(),
-            [] if is_told else urls,
-            options.sampling_s(),
-            self._label_served,
+            ThisMachine(), [] if self._has_given_items else urls, options.sampling_s(), self._label_served
         )
         self._live = LiveWork(self._reports, self._servers)
         self._is_served = False
@@ -127,7 +124,7 @@ class CommandWork:
 
     def add_to(self, draft: Draft) -> None:
         self._live.add_to(draft)
-        if self._request.items or self._output:
+        if self._has_given_items:
             draft.work = []
             draft.facts = {
                 name: text for name, text in draft.facts.items() if not fact.names_the_workload(name)
@@ -164,7 +161,7 @@ class CommandWork:
         notes = list(self._problems)
         if summary.workload and self._is_served and not self._own:
             notes.append("The server's counts include the requests of any other client.")
-        elif summary.workload and not (self._request.items or self._output or self._own):
+        elif summary.workload and not (self._has_given_items or self._own):
             notes.append(
                 "The workload reported from outside the command's environment, and may be another's."
             )

@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 from jettop.analysis.runs.document import Document
 from jettop.analysis.runs.names import loose_stem, stem
 from jettop.model.errors import JettopError
-from jettop.runtime.documents import as_text, read_documents
+from jettop.model.saved_files import COMPRESSED_ENDING, as_text
+from jettop.runtime.documents import read_documents
 from jettop.sources.logs.files import name_of
 from jettop.sources.logs.readers import is_log
 from jettop.sources.opening import SourceOptions, logs_in, open_log
@@ -111,7 +112,7 @@ def _is_never_a_run(path: str) -> bool:
 
 
 def _ending(path: str) -> str:
-    return os.path.splitext(re.sub(r"\.(gz|bz2|xz|zst)\Z", "", path))[1].lower()
+    return os.path.splitext(COMPRESSED_ENDING.sub("", path))[1].lower()
 
 
 def _paired(

@@ -15,9 +15,9 @@ from jettop.model import facts as fact
 from jettop.model.errors import JettopError, is_lack_of_memory, out_of_memory
 from jettop.model.facts import Facts
 from jettop.model.metrics import PARTIAL
-from jettop.model.sample import Sample
+from jettop.model.sample import Sample, silence_limit_s
 from jettop.model.timeline import Timeline
-from jettop.sources.source import Source, silence_limit_s
+from jettop.sources.source import Source
 from jettop.specs.overrides import Overrides
 
 if TYPE_CHECKING:
@@ -117,8 +117,7 @@ class Session:
         """Load the whole log, with a benchmark as its work. Returns when that began, and its notes."""
         from jettop.workloads.alignment import attach
 
-        async for item in self._items:
-            self.add(item)
+        await self._load_the_rest()
         attach(self.timeline, benchmark, self.analyst.overrides.precision)
         self.bulk = True
         self.choose(self.analyst.overrides)
@@ -147,6 +146,10 @@ class Session:
         age_s = time.monotonic() - self._arrived
         is_late = age_s > silence_limit_s(self.period_s) + self.source.slack_s
         return age_s if is_late and (self.live or not self.ended) else None
+
+    async def _load_the_rest(self) -> None:
+        async for item in self._items:
+            self.add(item)
 
     def _measure_period(self) -> None:
         """Logs and pipes have only their own spacing to go by. Jitter must not make charts rescale."""

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from jettop.analysis.analyst import BRIEF_HISTORY, Analyst
 from jettop.analysis.energy import EnergyMeter
 from jettop.model.metrics import TOTAL
-from jettop.model.sample import Sample
+from jettop.model.sample import Sample, silence_limit_s
 from jettop.probe.reporter import Reporter
 from jettop.sources.opening import SourceOptions, open_board
-from jettop.sources.source import Source, silence_limit_s
+from jettop.sources.source import Source
 
 _INTERVAL_S = 0.25  # the sensor smooths over more than twice this
 _FIRST_READING_S = 2.0

@@ -9,8 +9,8 @@ from typing import cast
 
 from textual.screen import Screen
 
+from jettop.model.sample import silence_limit_s
 from jettop.runtime.session import Session
-from jettop.sources.source import silence_limit_s
 from jettop.ui.app import JettopApp
 from jettop.ui.draw.line import MARGIN, Card, Line, framed
 from jettop.ui.history import History

@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import closing, suppress
+from contextlib import closing
 
 import msgspec
 import psutil
@@ -19,7 +19,7 @@ from jettop.runtime import bench
 from jettop.sources.opening import SourceOptions, open_board
 from jettop.workloads.cublas.messages import Timed, Untimed
 from tests.bench.conftest import QUICK
-from tests.waiting import tries, until
+from tests.waiting import has_ended, tries, until
 from tests.workloads.conftest import board, folder
 
 __all__ = ["board", "folder"]
@@ -119,12 +119,6 @@ def test_a_child_that_is_killed_or_hangs_is_explained_and_gone(standin, fault, p
     assert set(psutil.Process().children()) <= set(before)
 
 
-def has_ended(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True
-
-
 @pytest.mark.parametrize(("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGKILL)])
 def test_ending_the_command_ends_a_child_that_hangs(start, standin, folder, send, number):
     standin(FAULT="hang:fp64")
@@ -135,7 +129,7 @@ def test_ending_the_command_ends_a_child_that_hangs(start, standin, folder, send
     assert command.communicate() == ("", "")
     assert command.returncode == (130 if number == signal.SIGINT else -number)
     assert children
-    until(lambda: all(map(has_ended, children)))
+    until(lambda: all(has_ended(child.pid) for child in children))
 
 
 def test_a_dashboard_shows_each_precision_in_turn(standin, board, folder):

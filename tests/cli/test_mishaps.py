@@ -17,8 +17,8 @@ import jettop as api
 from jettop.sources.opening import SourceOptions, open_board
 from tests import boards
 from tests.sources.board.test_stuck import intercept
-from tests.sources.board.test_tegrastats import STEADY, has_emc_load, has_ended
-from tests.waiting import until
+from tests.sources.board.test_tegrastats import STEADY, has_emc_load
+from tests.waiting import has_ended, until
 
 LINE = "RAM 1/2MB (lfb 1x4MB) CPU [1%@115] GR3D_FREQ 7%@305 VDD_IN 5000/5000\n"
 

@@ -11,7 +11,7 @@ import pytest
 
 from jettop.model.sample import GpuProcess, Sample
 from jettop.sources import host
-from jettop.sources.host import Scanner
+from jettop.sources.host import ThisHost
 from tests.ui.harness import ORIN, Given, showing, story
 from tests.waiting import until
 
@@ -51,7 +51,7 @@ def test_a_process_that_ends_during_the_scan_is_left_out(sleeper, monkeypatch):
     sleeper.kill()
     sleeper.wait()
     monkeypatch.setattr(psutil, "pids", lambda: listed)
-    (survivor,) = Scanner().scan()
+    (survivor,) = ThisHost().processes()
     assert (survivor.pid, survivor.cpu_pct) == (psutil.Process().pid, None)
 
 
@@ -60,14 +60,14 @@ def test_a_scan_agrees_with_psutil_whatever_the_name(monkeypatch):
     with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as child:
         try:
             child.stdout.readline()
-            process, scanner = psutil.Process(child.pid), Scanner()
+            process, here = psutil.Process(child.pid), ThisHost()
             monkeypatch.setattr(psutil, "pids", lambda: [child.pid])
             monkeypatch.setattr(host, "time", SimpleNamespace(monotonic=count(step=2).__next__))
 
             def scan():
                 process.suspend()
                 until(lambda: process.status() == psutil.STATUS_STOPPED)
-                return *scanner.scan(), sum(process.cpu_times()[:2])
+                return *here.processes(), sum(process.cpu_times()[:2])
 
             _, before_s = scan()
             process.resume()

@@ -1,1 +1,1 @@
-"""A summary as text, as JSON and as an HTML report."""
+"""A summary as text, as Markdown and as an HTML report."""

@@ -24,7 +24,7 @@ from jettop.model.units import counted, format_duration, format_energy, format_r
 from jettop.model.work import WorkloadResult
 from jettop.outputs.console import WIDTH
 from jettop.outputs.grid import Grid
-from jettop.outputs.wording import noun
+from jettop.outputs.wording import energy_each_sign, noun
 
 _MOST_ROWS = 20
 _NARROWEST_NAME = 10
@@ -81,7 +81,7 @@ def _row(summary: Summary, phases: Phases, name: str, members: Values) -> dict[s
     def energy(joules: float) -> str:
         return sign + format_energy(joules / count) if has_power else ""
 
-    each_sign = ("", "≥", "≤", "~")[summary.partial_power + 2 * bool(work.missed)]
+    each_sign = energy_each_sign(summary.partial_power, bool(work.missed))
     rate = format_rate(ops / seconds, work.precision or summary.precision) if ops > 0 and seconds else ""
     return {
         "Phase": name,

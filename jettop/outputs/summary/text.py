@@ -26,9 +26,9 @@ def render(summary: Summary, *, table: bool = True, more: Sequence[Sentence] = (
     """
     sentences = [
         *_name(summary),
-        *_lines(wording.answer(summary, more)),
+        *wrapped(wording.answer(summary, more)),
         *_events(summary),
-        *_lines(wording.background(summary)),
+        *wrapped(wording.background(summary)),
         *_compute(summary),
     ]
     return _joined([sentences, phases.text(summary), _statistics(summary) if table else ()])
@@ -39,11 +39,6 @@ def render_phases(summary: Summary) -> Text:
     return _joined([[*_name(summary), *phases.text(summary)]])
 
 
-def wrapped(lines: Iterable[Sentence], width: int) -> list[Text]:
-    """Each under its label, in the margin."""
-    return list(_lines(lines, width))
-
-
 def _joined(blocks: Iterable[Iterable[Text]]) -> Text:
     made = [list(block) for block in blocks]
     for line in (line for block in made for line in block):
@@ -51,7 +46,8 @@ def _joined(blocks: Iterable[Iterable[Text]]) -> Text:
     return Text("\n\n").join(Text("\n").join(block) for block in made if block)
 
 
-def _lines(lines: Iterable[Sentence], width: int = WIDTH) -> Iterator[Text]:
+def wrapped(lines: Iterable[Sentence], width: int = WIDTH) -> Iterator[Text]:
+    """Each sentence beside its label, which stands in the margin."""
     for label, text, alarm in lines:
         glued = _UNBREAKABLE.sub("\0", text)
         for place, part in enumerate(wrap(glued, max(width - _MARGIN, _MARGIN), break_on_hyphens=False)):
@@ -65,9 +61,9 @@ def _name(summary: Summary) -> Iterator[Text]:
 
 
 def _compute(summary: Summary) -> Iterator[Text]:
-    yield from _lines(wording.gauged_for(summary))
+    yield from wrapped(wording.gauged_for(summary))
     yield from map(_bar, wording.ladder(summary))
-    yield from _lines([Sentence("", wording.caveats(summary))])
+    yield from wrapped([Sentence("", wording.caveats(summary))])
 
 
 def _bar(bar: Bar) -> Text:
@@ -78,8 +74,8 @@ def _bar(bar: Bar) -> Text:
 
 def _events(summary: Summary) -> Iterator[Text]:
     heading, *lines = wording.chief_events(summary)
-    yield from _lines([heading])
-    yield from _lines(line._replace(label=f"{line.label:>{_MARGIN - 2}}") for line in lines)
+    yield from wrapped([heading])
+    yield from wrapped(line._replace(label=f"{line.label:>{_MARGIN - 2}}") for line in lines)
 
 
 def _statistics(summary: Summary) -> Iterator[Text]:

@@ -1,4 +1,4 @@
-"""A summary's sentences, for the text and the HTML report alike."""
+"""A summary's sentences, for text, Markdown and the HTML report alike."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -87,7 +87,7 @@ def _answer(summary: Summary) -> Iterator[Sentence]:
             yield Sentence("Warning", f"{caveat.text}.", alarm=True)
     yield from _verdict(summary)
     yield Sentence("Energy", _energy(summary))
-    yield from idle(summary)
+    yield from _idle(summary)
 
 
 def _background(summary: Summary) -> Iterator[Sentence]:
@@ -151,10 +151,6 @@ def _time(summary: Summary) -> str:
     return ", ".join(filter(None, [" ".join(parts), samples, breaks]))
 
 
-def energy_figure(summary: Summary, joules: float) -> str:
-    return describe(TOTAL).metric.sign(summary.partial_power) + format_energy(joules)
-
-
 def _energy(summary: Summary) -> str:
     if (energy := summary.energy) is None:
         if TOTAL in summary.metrics:
@@ -162,7 +158,8 @@ def _energy(summary: Summary) -> str:
         has_rails = any(name.startswith("rail.") for name in summary.metrics)
         return "none: " + ("these rails make no known total" if has_rails else "there are no power readings")
     rails = " + ".join(energy.rails).upper()
-    text = f"{energy_figure(summary, energy.joules)}, a mean of {summary.format(TOTAL, energy.mean_w)}"
+    sign = describe(TOTAL).metric.sign(summary.partial_power)
+    text = f"{sign}{format_energy(energy.joules)}, a mean of {summary.format(TOTAL, energy.mean_w)}"
     if energy.seconds < summary.duration_s * 0.995:
         text += f" over the {format_duration(energy.seconds)} with readings,"
     text += f" on {rails}" if len(energy.rails) == 1 else f" as the sum {rails}"
@@ -173,7 +170,7 @@ def _energy(summary: Summary) -> str:
     return f"{text}; it rests on the assumed period" if summary.period_assumed else text
 
 
-def idle(summary: Summary) -> Iterator[Sentence]:
+def _idle(summary: Summary) -> Iterator[Sentence]:
     if summary.idle_w is not None and (above_j := summary.above_idle_j) is not None:
         text = f"{summary.format(TOTAL, summary.idle_w)}; above idle {format_energy(above_j)}"
         if summary.workload and (each_j := summary.above_idle_per_item_j) is not None:

@@ -14,6 +14,7 @@ from typing import Any, cast
 
 from xopen import xopen
 
+from jettop.model.saved_files import is_utf16
 from jettop.sources.logs.limits import MAX_LINE_BYTES
 from jettop.sources.source import UnreadableLogError
 
@@ -146,7 +147,7 @@ def _as_utf8(pieces: Iterable[bytes]) -> Iterator[bytes]:
     for piece in pieces:
         if piece and not started:
             started, piece = True, piece.removeprefix(codecs.BOM_UTF8)
-            if piece.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            if is_utf16(piece):
                 decoder = codecs.getincrementaldecoder("utf-16")("replace")
         yield decoder.decode(piece).encode() if decoder else piece
 

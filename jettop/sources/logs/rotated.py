@@ -9,11 +9,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from typing import NamedTuple
 
+from jettop.model.saved_files import COMPRESSED_ENDING
 from jettop.sources.logs.chunks import ChunkReader
 from jettop.sources.recording.format import TITLE, title
 from jettop.sources.source import UnreadableLogError
 
-_COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)\Z")
 _NUMBERED = re.compile(r"(.+)\.([0-9]{1,18})(\.[^.]+)?")
 _ANY_NUMBER = re.compile(r"\.\*(?=(\.[^.]+)?\Z)")
 
@@ -49,7 +49,7 @@ def after(path: str) -> tuple[str, ...]:
 
 def name_of(paths: Sequence[str]) -> str:
     """`robot.*.jettop` for several files."""
-    match = _NUMBERED.fullmatch(_COMPRESSED.sub("", paths[0]))
+    match = _NUMBERED.fullmatch(COMPRESSED_ENDING.sub("", paths[0]))
     return f"{match[1]}.*{match[3] or ''}" if match and len(paths) > 1 else paths[0]
 
 
@@ -61,7 +61,7 @@ def count_missing(paths: Sequence[str]) -> int:
 
 def _part(path: str) -> Part | None:
     folder, name = os.path.split(path)
-    match = _NUMBERED.fullmatch(_COMPRESSED.sub("", name))
+    match = _NUMBERED.fullmatch(COMPRESSED_ENDING.sub("", name))
     series = match and os.path.abspath(os.path.join(folder, match[1] + (match[3] or "")))
     return Part(series, int(match[2]), path) if match and series else None
 
@@ -82,7 +82,7 @@ def _parts_of(series: str, least: int = 0) -> list[Part]:
 def _in_order(parts: Iterable[Part]) -> tuple[str, ...]:
     """Of a file and its compressed copy, which may be unfinished, the plain one."""
     paths: dict[int, str] = {}
-    for part in sorted(parts, key=lambda part: (part.number, bool(_COMPRESSED.search(part.path)))):
+    for part in sorted(parts, key=lambda part: (part.number, bool(COMPRESSED_ENDING.search(part.path)))):
         paths.setdefault(part.number, part.path)
     return tuple(paths.values())
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from jettop.model.sample import Sample
 from jettop.model.units import printable
+from jettop.sources.board.readers.boot import BOOT_ID
 from jettop.sources.board.source import BoardSource, Decoder
 from jettop.sources.board.tegrastats import Tegrastats
 from jettop.sources.remote.files import RemoteFiles
@@ -27,7 +28,6 @@ _FIRST_RETRY_S = 0.5
 _LONGEST_RETRY_S = 8.0
 REFUSED_RETRY_S = 60.0  # a server may ban an address that fails to log in again and again
 _NEEDED = ("grep", "sleep", "tr")
-_BOOT_ID = "./proc/sys/kernel/random/boot_id"
 _SEARCH_INTERVAL_S = 2.0  # servers are looked for as if samples were this far apart, which is every 10 s
 
 
@@ -117,7 +117,7 @@ class RemoteSource(BoardSource):
         """Returns the board's files, its supplements, and whether its shell runs as root."""
         link = self._link
         wanted = " ".join([*_NEEDED, "tegrastats", NVIDIA_SMI])
-        answer = link.log_in(f'read -r boot <{_BOOT_ID}; echo "$boot"; id -u; installed {wanted}')
+        answer = link.log_in(f'read -r boot <.{BOOT_ID}; echo "$boot"; id -u; installed {wanted}')
         boot_id, *programs = answer.decode(errors="replace").split("\n")
         is_root = programs[:1] == ["0"]
         if lacking := ", ".join(name for name in _NEEDED if name not in programs):

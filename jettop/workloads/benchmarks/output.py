@@ -1,6 +1,5 @@
 """Collects a benchmark's output, from a file or as it runs, and tells which benchmark it is."""
 
-import codecs
 import os
 import time
 from collections.abc import Sequence
@@ -8,6 +7,7 @@ from itertools import dropwhile
 from pathlib import Path
 
 from jettop.model.errors import JettopError
+from jettop.model.saved_files import as_text
 from jettop.workloads.benchmarks import llama_bench, trtexec
 from jettop.workloads.benchmarks.result import Benchmark, Origin, Result, with_ops
 
@@ -55,9 +55,7 @@ class Output:
             raise JettopError(
                 f"over {MAX_MIB} MiB or {MAX_LINES:,} lines is too long for a benchmark's output"
             )
-        content = bytes(self._kept) + self._unfinished
-        wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = content.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+        text = as_text(bytes(self._kept) + self._unfinished)
         if trtexec.recognises(text):
             return trtexec.parse(text)
         if not llama_bench.recognises(text):

@@ -9,9 +9,9 @@ from jettop.model.sample import GpuProcess
 from tests import boards
 from tests.boards import tegrastats
 from tests.sources.board.test_post_mortem import put_process
-from tests.sources.board.test_tegrastats import assert_the_user_can_start_and_stop_a_log, has_ended
+from tests.sources.board.test_tegrastats import assert_the_user_can_start_and_stop_a_log
 from tests.sources.remote.conftest import running_on
-from tests.waiting import until
+from tests.waiting import has_ended, until
 
 THOR_POWER = "/sys/bus/pci/devices/0000:01:00.0/power/runtime_status"
 NVIDIA_SMI = """
