@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import replace
@@ -15,23 +14,23 @@ from jettop.analysis.advice import advise
 from jettop.analysis.columns import slabs, view, views
 from jettop.analysis.gauge import OVERSHOOT_S, RUNGS, Gauge, exceeds_bound, gauge_of
 from jettop.analysis.setup import FAN_TURNS_RPM, Reported, Setup, check, resolve, shown_work
-from jettop.analysis.verdict import REACH_S, BulkWindows, RowWindow, Verdict, judge, judge_rows
+from jettop.analysis.verdict import Verdict, judge, judge_rows
+from jettop.analysis.windows import REACH_S, BulkWindows, RowWindow
 from jettop.model import facts as fact
 from jettop.model.arithmetic import Values
 from jettop.model.facts import Facts
-from jettop.model.metrics import ITEMS_PER_S, RATES, describe
+from jettop.model.metrics import ITEMS_PER_S, OPS_PER_J, RATES, describe
 from jettop.model.sample import Sample
-from jettop.model.timeline import Timeline
+from jettop.model.timeline import Timeline, blank
 from jettop.model.work import total
 from jettop.specs.overrides import Overrides
 
 BRIEF_HISTORY = 64  # rows, for a caller who wants only each new sample's figures
 
 _Derive = Callable[[Mapping[str, Values], Setup], dict[str, Values]]
-_BY_PRECISION = (*RUNGS, "workload.ops_per_j")
+_BY_PRECISION = (*RUNGS, OPS_PER_J)
 # Facts that change no figure.
 _NO_BEARING = ("workload.", "server.", "missing.", "time.", "boot.", "memory.", "process.", fact.BOOTED)
-_MISSING = array("f", [nan])
 
 
 class _Span(NamedTuple):
@@ -180,8 +179,7 @@ class Analyst:
     def _run_start(self, row: int) -> int:
         """No window reaches back across a break, or into another span."""
         timeline = self.timeline
-        reach = range(timeline.row_at(timeline.time_s[row] - REACH_S), row + 1)
-        breaks = (at for at in min(reach, timeline.breaks, key=len) if at <= row and at in timeline.breaks)
+        breaks = timeline.break_rows(timeline.row_at(timeline.time_s[row] - REACH_S), row + 1)
         return max(0, self._span_at(row).start - timeline.dropped, *breaks)
 
     def _learn(self, readings: Mapping[str, float]) -> bool:
@@ -235,7 +233,7 @@ class Analyst:
         self._settle(first)
         for name, column in timeline.columns.items():
             if name in _BY_PRECISION or (derive is derived.derive and _is_formula(name)):
-                column[first:] = _MISSING * (len(timeline) - first)
+                column[first:] = blank(len(timeline) - first)
         if bulk:
             for start, stop, setup, rows in self._slabs(first):
                 _fill_columns(timeline, start, stop, setup, derive, rows)
@@ -247,6 +245,7 @@ class Analyst:
         return first
 
     def _settle(self, first: int) -> None:
+        """Works out the spans anew, from a row on."""
         timeline = self.timeline
         if first:
             del self._spans[self._place_of(first - 1) + 1 :]
@@ -268,7 +267,7 @@ def _live_rates(sample: Sample, overrides: Overrides) -> dict[str, float]:
     if not sample.work:
         return {}
     group = shown_work(sample.facts, overrides).group
-    shown = [work for work in sample.work if (work.workload.engine, work.workload.precision) == group]
+    shown = [work for work in sample.work if work.workload.group == group]
     unit = sample.facts.get(fact.WORKLOAD_UNIT, "items")
     sums = dict(zip(RATES, map(total, zip(*(work.rates for work in shown), strict=True)), strict=False))
     sums[ITEMS_PER_S] = total(work.rates.items_per_s for work in shown if work.workload.unit == unit)

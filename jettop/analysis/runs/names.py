@@ -10,7 +10,7 @@ from jettop.analysis.runs.schema import RunEntry
 
 
 def _word(pattern: str) -> re.Pattern[str]:
-    """It stands between separators, and takes one of them with it."""
+    """Matches a whole word of a name, with one of the separators beside it."""
     return re.compile(rf"[-_. ](?:{pattern})(?![^-_. /])|(?<![^/])(?:{pattern})(?:[-_. /]|\Z)", re.I)
 
 
@@ -35,7 +35,7 @@ def loose_stem(path: str) -> str:
 def short_names(paths: Sequence[str]) -> list[str]:
     """The stems without the folder that they share. Runs that would have one name keep their endings."""
     stems = [stem(path) for path in paths]
-    start = len("".join(shared_start([re.findall("[^/]*/", each) for each in stems])))
+    start = sum(len(folder) + 1 for folder in shared_start([each.split("/")[:-1] for each in stems]))
     taken, seen, names = Counter(stems), Counter[str](), []
     for path, short in zip(paths, stems, strict=True):
         name = (os.path.normpath(path) if taken[short] > 1 or short == "." else short)[start:]

@@ -38,7 +38,8 @@ class RemoteHost:
         for pid, name, used_s, started, pages in usage:
             key = int(pid), name, started
             process, before_s, then = self._seen.get(key) or (Process(int(pid), name), 0.0, uptime_s)
-            cpu_pct = 100 * (used_s - before_s) / (uptime_s - then) if uptime_s > then else None
+            is_later = uptime_s > then and used_s >= before_s
+            cpu_pct = 100 * (used_s - before_s) / (uptime_s - then) if is_later else None
             seen[key] = _Seen(process._replace(cpu_pct=cpu_pct, ram_mib=pages * page_mib), used_s, uptime_s)
         self._seen = seen
         self._describe_new()

@@ -7,16 +7,18 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
-from itertools import chain, compress, pairwise
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import compress, pairwise
 from math import inf, isnan, nan
 from operator import lt
 from statistics import median_low
 from typing import NamedTuple
 
 from jettop.model import facts as fact
+from jettop.model.timeline import packed
 from jettop.sources.source import silence_limit_s
-from jettop.sources.tegrastats.clock import LONGEST_TURN_S
+from jettop.sources.tegrastats.clock import LONGEST_TURN_S, unstamped_runs
 from jettop.sources.tegrastats.stamps import NO_DATE
 
 _NEAR_ROWS = 256  # loggers take turns within this many
@@ -28,6 +30,7 @@ _BOOT_S = 10
 _SAME_RAM = 0.001  # the share by which two loggers' readings of one moment may differ
 _SAME_MOMENT_S = 1.5
 
+_REPEATS = fact.time_note("repeats")
 _LEFT_OUT = "Some time is in the log twice, as from two loggers or a copy; the repeated lines are left out"
 _COUNTED = "The clock went back into time that the log had covered; it is taken as set, so both passes count"
 
@@ -57,7 +60,7 @@ class Overlaps:
         self.notes: dict[str, str] = {}
         self._stamps = array("d")  # of the rows kept since the clock was last set back
         self._marks = array("d")
-        self._ram = array("d")
+        self._ram = array("f")
         self._ahead: _Pass | None = None  # an earlier logger's, which the present one has yet to reach
         # The first stamp and mark, and those after each setting of the clock.
         self._starts: set[tuple[float, float]] = set()
@@ -84,37 +87,42 @@ class Overlaps:
             return None
         rows = _Rows(stamps, marks, fresh, ram, self._last)
         order = list(range(held)) if rows.backs or self._ahead or self._repeats_until > -inf else None
-        start = 0
-        while start < count:
-            if start in rows.back_set:
-                self._step_back(rows, start)
-            elif not self._stamps:
-                self._starts.add((rows.stamps[start], rows.marks[start]))
-            stop = self._meet_ahead(rows, start, min(count, rows.next_back(start)))
-            new = bisect_right(rows.stamps, self._repeats_until, start, stop)
-            if self._repeats_until == -inf:  # which is also the stamp of rows before the first that has one
-                new = start
+        for start, stop in self._stretches(rows, count):
+            new = start  # -inf is also the stamp of rows before the first that has one
+            if self._repeats_until > -inf:
+                new = bisect_right(rows.stamps, self._repeats_until, start, stop)
             if order is not None:
                 for row in range(start, new):
-                    self._keep_if_new(stamps[row], rows.marks[row], rows.ram[row], held + row, order)
-                order += range(held + new, held + stop)
+                    self._keep_if_new(stamps[row], rows, row, held, order)
             if new < stop:
+                if order is not None:
+                    order += range(held + new, held + stop)
                 self._repeats_until = -inf
                 self._stamps += rows.stamps[new:stop]
                 self._marks += rows.marks[new:stop]
                 self._ram += rows.ram[new:stop]
                 self._highest = max(self._highest, self._stamps[-1])
-            start = stop
         self._last = rows.stamps[count - 1], rows.marks[count - 1], bool(rows.fresh[count - 1])
         self._last_turn -= count
         if len(self._stamps) > 2 * _MOST_ROWS:
             del self._stamps[:_MOST_ROWS], self._marks[:_MOST_ROWS], self._ram[:_MOST_ROWS]
         return None if order is None or order == list(range(held + count)) else order
 
-    def _meet_ahead(self, rows: _Rows, start: int, stop: int) -> int:
+    def _stretches(self, rows: _Rows, count: int) -> Iterator[tuple[int, int]]:
+        """(start, stop) of rows whose stamps rise. Each is judged once the one before has been taken in."""
+        steps_back = rows.backs[: bisect_left(rows.backs, count)]
+        for place, (start, end) in enumerate(pairwise([0, *steps_back, count])):
+            if place:
+                self._step_back(rows, start)
+            elif end and not self._stamps:
+                self._starts.add((rows.stamps[0], rows.marks[0]))
+            while start < end:
+                stop = self._meet_ahead(self._ahead, rows, start, end) if self._ahead else end
+                yield start, stop
+                start = stop
+
+    def _meet_ahead(self, ahead: _Pass, rows: _Rows, start: int, stop: int) -> int:
         """The row to stop at for now. A logger that began earlier is judged where the other one began."""
-        if not (ahead := self._ahead):
-            return stop
         if (meets := bisect_left(rows.stamps, ahead.stamps[0], start, stop)) > start:
             return meets
         self._ahead = None
@@ -124,7 +132,7 @@ class Overlaps:
             self.notes[fact.time_note("set_back")] = _COUNTED
         return stop
 
-    def _keep_if_new(self, stamp: float, mark: float, ram: float, row: int, order: list[int]) -> None:
+    def _keep_if_new(self, stamp: float, rows: _Rows, row: int, held: int, order: list[int]) -> None:
         """A row of a second pass may fill a hole that a slower logger left, or have no stamp to repeat."""
         kept = self._stamps
         if isnan(stamp):
@@ -133,26 +141,25 @@ class Overlaps:
             at = bisect_left(kept, stamp)
             if not (0 < at < len(kept) < at + len(order) and kept[at - 1] + 1 <= stamp <= kept[at] - 1):
                 return
-        order.insert(len(order) + at - len(kept), row)
+        order.insert(len(order) + at - len(kept), held + row)
         kept.insert(at, stamp)
-        self._marks.insert(at, mark)
-        self._ram.insert(at, ram)
+        self._marks.insert(at, rows.marks[row])
+        self._ram.insert(at, rows.ram[row])
 
     def _step_back(self, rows: _Rows, row: int) -> None:
         stamp, mark = start = rows.stamps[row], rows.marks[row]
         stamp_before, mark_before, _ = rows.before(row)
         summer_time = _ends_summer_time(stamp_before, stamp)
-        overlaps = self._overlaps(rows, row)
         if start in self._starts and (mark != mark_before or not summer_time):
             self._repeat(self._highest)
-        elif overlaps and not summer_time and self._is_second_pass(rows, row):
+        elif (overlaps := self._overlaps(rows, row) and not summer_time) and self._is_second_pass(rows, row):
             self._repeat(self._stamps[-1])
         else:
             began_earlier = rows.restarts(row) and stamp < self._stamps[0] and not _is_unset(stamp)
             self._ahead = _Pass(self._stamps, self._ram) if began_earlier else None
-            if overlaps and not (summer_time or began_earlier):
+            if overlaps and not began_earlier:
                 self.notes[fact.time_note("set_back")] = _COUNTED
-            self._stamps, self._marks, self._ram = array("d"), array("d"), array("d")
+            self._stamps, self._marks, self._ram = array("d"), array("d"), array("f")
             self._repeats_until = -inf
             if len(self._starts) < _MOST_STARTS:
                 self._starts.add(start)
@@ -161,7 +168,7 @@ class Overlaps:
 
     def _repeat(self, until: float) -> None:
         self._repeats_until = until
-        self.notes[fact.time_note("repeats")] = _LEFT_OUT
+        self.notes[_REPEATS] = _LEFT_OUT
 
     def _overlaps(self, rows: _Rows, row: int) -> bool:
         """Whether the rows from a step back on run through time that the kept ones cover."""
@@ -173,7 +180,7 @@ class Overlaps:
         # One wild stamp must not pass for a stretch that was covered.
         steps = [later - earlier for earlier, later in pairwise(kept[max(0, at - 3) : at + 3])]
         usual_s = median_low(steps or [0.0])
-        if row - self._last_turn < _NEAR_ROWS and fact.time_note("repeats") in self.notes:
+        if row - self._last_turn < _NEAR_ROWS and _REPEATS in self.notes:
             usual_s = max(usual_s, LONGEST_TURN_S)  # the last lines may be a slower logger's
         return kept[-1] - rows.stamps[row] <= (len(kept) - at + inside - row) * silence_limit_s(usual_s)
 
@@ -211,19 +218,23 @@ class _Rows:
         ram: Sequence[float] | None,
         last: tuple[float, float, bool],
     ) -> None:
+        count = len(stamps)
         self.stamps = array("d", stamps)
-        self.marks = array("d", marks[: len(stamps)] if marks else bytes(8 * len(stamps)))
-        self.fresh = fresh or bytes(len(stamps))
-        self.ram = array("d", ram[: len(stamps)] if ram else [nan] * len(stamps))
+        self.marks = _as("d", marks[:count] if marks else array("d", [0]) * count)
+        self.fresh = fresh or bytes(count)
+        self.ram = _as("f", ram[:count] if ram else array("f", [nan]) * count)
         self._last = last
-        self.backs: list[int] = []
         values = [last[0], *self.stamps]
-        if isnan(sum(values)) or values != sorted(values):
-            for row in compress(range(len(stamps)), map(isnan, stamps)):
-                self.stamps[row] = self.before(row)[0]  # a row without a stamp goes with the one before it
-            self.backs += compress(range(len(stamps)), map(lt, self.stamps, chain(last[:1], self.stamps)))
-        self.back_set = set(self.backs)
-        self.turns = [row for row in self.backs if not self.restarts(row)]
+        for start, stop in unstamped_runs(values):  # a row without a stamp goes with the one before it
+            values[start:stop] = [values[start - 1]] * (stop - start)
+            self.stamps[start - 1 : stop - 1] = array("d", [values[start]]) * (stop - start)
+        self.backs = (
+            [] if values == sorted(values) else [*compress(range(count), map(lt, values[1:], values))]
+        )
+
+    @cached_property
+    def turns(self) -> list[int]:
+        return [row for row in self.backs if not self.restarts(row)]
 
     def before(self, row: int) -> tuple[float, float, int]:
         return (self.stamps[row - 1], self.marks[row - 1], self.fresh[row - 1]) if row else self._last
@@ -231,12 +242,13 @@ class _Rows:
     def restarts(self, row: int) -> bool:
         return self.fresh[row] > self.before(row)[2]
 
-    def next_back(self, row: int) -> int:
-        later = bisect_right(self.backs, row)
-        return self.backs[later] if later < len(self.backs) else len(self.stamps)
-
     def end_of_pass(self, row: int) -> int:
-        return min(row + _NEAR_ROWS, self.next_back(row))
+        later = bisect_right(self.backs, row)
+        return min(row + _NEAR_ROWS, self.backs[later] if later < len(self.backs) else len(self.stamps))
+
+
+def _as(typecode: str, values: Sequence[float]) -> array[float]:
+    return values if isinstance(values, array) and values.typecode == typecode else packed(typecode, values)
 
 
 def _is_unset(stamp: float) -> bool:

@@ -119,6 +119,11 @@ def test_files_folders_and_processes(log_in, root, tmp_path, busybox):
     ) as process:
         assert (process.pid, "python-idle") in machine.candidates()
         assert machine.read(f"/proc/{process.pid}/cmdline", 0, 99) == b"cat\0-\0"
+        assert machine.is_running(process.pid)
+        process.kill()
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        assert not machine.is_running(process.pid)
+    assert not machine.is_running(process.pid)
 
 
 @pytest.mark.parametrize("client", ["curl", "wget"])
@@ -226,3 +231,10 @@ def test_a_board_without_the_tools_gives_no_empty_list(log_in):
     for read in (host.processes, host.disks):
         with pytest.raises(OSError, match="lacks a tool"):
             read()
+
+
+def test_cpu_time_that_falls_gives_no_reading():
+    listings = iter([b"%d.0 1\nKernelPageSize: 4 kB\n7 (a) %d 0 1 1\n" % each for each in ((1, 90), (2, 10))])
+    host = RemoteHost(lambda call, *_: next(listings) if call == "process_usage" else b"")
+    host.processes()
+    assert [(each.pid, each.cpu_pct) for each in host.processes()] == [(7, None)]
