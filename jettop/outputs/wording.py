@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from jettop.analysis.gauge import Gauge
 from jettop.analysis.setup import Setup, ShownWork
 from jettop.model.metrics import BANDWIDTH, ITEMS_PER_S, PARTIAL, TOTAL
-from jettop.model.units import counted, format_energy, format_share
+from jettop.model.units import bound_sign, counted, format_energy, format_share
 from jettop.model.work import WorkloadResult
 
 HEADLINE_ORIGINS = {"flops.measured": "measured", "flops.busy": "from busy time"}
@@ -53,15 +53,10 @@ def rate_words(per_s: float, noun: str) -> str:
     return f"{per_s:,.{1 if per_s >= 10 else 3}f} {noun}s/s"
 
 
-def energy_each_sign(partial_power: bool, missed: bool) -> str:
-    """Power that leaves rails out makes the energy of an item too low, and missed requests too high."""
-    return ("", "≥", "≤", "~")[partial_power + 2 * missed]
-
-
 def energy_each_words(joules: float, noun: str, partial_power: bool = False, missed: bool = False) -> str:
-    """`2.10 J a token`"""
-    sign = energy_each_sign(partial_power, missed)
-    return f"{sign} {format_energy(joules)} {'a' if noun == 'token' else 'an'} {noun}".lstrip()
+    """`2.10 J a token`. Power that leaves rails out makes it too low, and missed requests too high."""
+    sign = bound_sign(partial_power, missed)
+    return f"{sign}{format_energy(joules)} {'a' if noun == 'token' else 'an'} {noun}"
 
 
 def pace_words(gauge: Gauge, readings: Mapping[str, float]) -> list[str]:

@@ -20,11 +20,19 @@ from jettop.analysis.summary import Summary
 from jettop.model.arithmetic import Values
 from jettop.model.metrics import TOTAL
 from jettop.model.timeline import Timeline
-from jettop.model.units import counted, format_duration, format_energy, format_rate, printable, three_digits
+from jettop.model.units import (
+    bound_sign,
+    counted,
+    format_duration,
+    format_energy,
+    format_rate,
+    printable,
+    three_digits,
+)
 from jettop.model.work import WorkloadResult
 from jettop.outputs.console import WIDTH
 from jettop.outputs.grid import Grid
-from jettop.outputs.wording import energy_each_sign, noun
+from jettop.outputs.wording import noun
 
 _MOST_ROWS = 20
 _NARROWEST_NAME = 10
@@ -81,7 +89,7 @@ def _row(summary: Summary, phases: Phases, name: str, members: Values) -> dict[s
     def energy(joules: float) -> str:
         return sign + format_energy(joules / count) if has_power else ""
 
-    each_sign = energy_each_sign(summary.partial_power, bool(work.missed))
+    each_sign = bound_sign(summary.partial_power, bool(work.missed)).strip()
     rate = format_rate(ops / seconds, work.precision or summary.precision) if ops > 0 and seconds else ""
     return {
         "Phase": name,

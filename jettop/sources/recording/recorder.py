@@ -21,6 +21,7 @@ from jettop.model.facts import Facts
 from jettop.model.metrics import describe
 from jettop.model.newfile import STANDARD_OUTPUT, new_file
 from jettop.model.sample import Sample
+from jettop.model.saved_files import COMPRESSED_ENDING
 from jettop.model.timeline import SIGNIFICANT_DIGITS
 from jettop.model.work import Workload
 from jettop.sources.recording import writer_id
@@ -44,7 +45,6 @@ _EPOCH_DRIFT_S = 0.005
 _DECIMALS = {units.PERCENT: 1, units.MEBIBYTES: 1, units.WATTS: 3}
 _NOTHING_NEW = Statement()
 
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 SYNC_EVERY_S = 2.0
 _END_BYTES = 64  # kept free in each file for its last line
 _FILES = 8  # so deleting the oldest costs an eighth of the history
@@ -172,7 +172,7 @@ class Recorder:
 
     def __init__(self, path: str | os.PathLike[str], max_size: int | None = None) -> None:
         path = Path(path)
-        if path.suffix in _COMPRESSED:
+        if COMPRESSED_ENDING.match(path.suffix):
             raise MisuseError(
                 f"recordings are plain text; leave out {path.suffix}, and compress it afterwards"
             )

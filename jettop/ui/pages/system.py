@@ -12,7 +12,7 @@ from jettop.model.errors import JettopError
 from jettop.model.metrics import OPS_PER_S, describe, in_order
 from jettop.model.units import FLAG, counted, format_duration, format_rate, format_si, printable
 from jettop.outputs.specs.wording import hardware
-from jettop.sources.board.source import BoardSource
+from jettop.sources.board.source import LIBRARIES, BoardSource
 from jettop.sources.host import Disk, Interface
 from jettop.sources.pool import in_background
 from jettop.specs.catalogue import mode_named
@@ -31,7 +31,6 @@ _REMOTE_REFRESH_S = 10.0  # each look starts processes on the board
 _LABEL = 14
 _READING_WIDTH, _GUTTER = 36, 4
 _WIDTH_FOR_TWO_COLUMNS = 110
-_LIBRARIES = ("CUDA", "cuDNN", "TensorRT")
 
 _in_order = lru_cache(maxsize=1)(in_order)
 
@@ -152,7 +151,7 @@ def _software(view: ViewState, extras: _Extras) -> dict[str, str | None]:
         "Kernel": view.fact(fact.KERNEL),
     }
     if extras.libraries is not None:
-        versions |= {name: printable(extras.libraries.get(name, "not found")) for name in _LIBRARIES}
+        versions |= {name: printable(extras.libraries.get(name, "not found")) for name in LIBRARIES}
     return versions
 
 
