@@ -1,6 +1,5 @@
 """What commands say on standard error."""
 
-import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -22,6 +21,8 @@ def progress(label: str, *, show: bool = True) -> Iterator[Callable[[float | Non
     def on_progress(share: float | None) -> None:
         nonlocal due, drawn
         if show and (now := time.monotonic()) >= due:
+            import shutil  # it loads three compressors, and most commands draw no bar
+
             due, drawn = now + _REDRAW_S, True
             state = f"{now - started:.0f} s" if share is None else _bar(share)
             room = max(0, shutil.get_terminal_size().columns - len(state) - 3)
