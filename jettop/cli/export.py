@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -11,10 +10,12 @@ from typing import TYPE_CHECKING
 import click
 
 from jettop.cli import options
+from jettop.cli.command import command_with_examples
 from jettop.cli.progress import note, progress
 from jettop.model import facts as fact
 from jettop.model.errors import MisuseError
 from jettop.model.newfile import STANDARD_OUTPUT, reserved
+from jettop.model.saved_files import COMPRESSED_ENDING
 from jettop.sources.opening import SourceOptions, open_log
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ _JSON_LINES = (".jsonl", ".ndjson", ".json")
 _OTHER_FORMS = (".xlsx", ".xls", ".ods", ".tsv", ".parquet", ".feather", ".html", ".zip")
 
 
-@options.command_with_examples(
+@command_with_examples(
     "jettop export run.log -o run.csv",
     "jettop export run.log --metrics 'gpu,temp.*,power.total_w' | head",
     "jettop export run.log.gz --format jsonl | jq '.[\"gpu.load_pct\"]'",
@@ -92,7 +93,7 @@ def export_command(
 
 
 def _form_of(output: Path) -> str:
-    suffix = Path(re.sub(r"\.(gz|xz|bz2|zst)$", "", output.name.lower())).suffix
+    suffix = Path(COMPRESSED_ENDING.sub("", output.name.lower())).suffix
     if suffix in _OTHER_FORMS:
         raise MisuseError(
             f"export writes no {suffix} files; end the name in .csv or .jsonl, or give --format"
