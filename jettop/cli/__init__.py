@@ -26,7 +26,7 @@ COMMANDS = {
     "snapshot": ("live", "Print one sample"),
     "record": ("live", "Record to a file, without a screen"),
     "run": ("live", "Run a command, and report its energy and FLOPS"),
-    "probe": ("live", "Print the folder that counts a Python program's models"),
+    "probe": ("live", "Print what to put on PYTHONPATH to count a program's models"),
     "bench": ("bench", "Measure this GPU's speed against its peaks"),
     "summary": ("summary", "What a run did, or a table that compares several"),
     "export": ("export", "Turn a log into CSV or JSON Lines"),

@@ -19,7 +19,7 @@ from jettop.ui.launch import Appearance, show, show_fleet
 if TYPE_CHECKING:
     from jettop.workloads.benchmarks.result import Benchmark
 
-_NO_JETSON = "This machine is no Jetson, so this is a simulated one. Try jettop ssh or replay"
+_NO_JETSON = "This machine is not a Jetson, so the board is simulated. Try jettop ssh HOST"
 
 
 def watch_here(source: SourceOptions, appearance: Appearance) -> None:
@@ -46,7 +46,7 @@ def watch_here(source: SourceOptions, appearance: Appearance) -> None:
 @click.option("--loop", is_flag=True, help="Start again at the end.")
 @click.option("--follow", is_flag=True, help="Start at the end, and keep up as the log grows.")
 @options.phases
-@options.interval
+@options.log_interval
 @options.overrides
 @options.benchmark
 @options.appearance

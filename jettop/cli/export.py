@@ -51,7 +51,7 @@ _OTHER_FORMS = (".xlsx", ".xls", ".ods", ".tsv", ".parquet", ".feather", ".html"
     help="Only these: names, groups such as gpu, or patterns such as 'cpu.*.load_pct'.",
 )
 @options.phases
-@options.interval
+@options.log_interval
 @options.overrides
 @options.as_source
 def export_command(

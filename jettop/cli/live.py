@@ -351,9 +351,10 @@ def probe_command() -> None:
 @options.sudo
 @options.as_source
 def doctor_command(capture: Path | None, source: SourceOptions) -> None:
-    """Check each kind of reading, and say how to get those that are missing, which is no failure.
+    """Check each kind of reading, and say how to get those that are missing.
 
     Where tegrastats is installed, also compare the two for about five seconds.
+    The exit status is 0 even if readings are missing or differ.
     """
     from jettop.doctor import examine
     from jettop.doctor.report import render

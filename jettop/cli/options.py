@@ -4,7 +4,7 @@ import io
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -165,14 +165,11 @@ server = click.option(
     "servers",
     metavar="URL",
     multiple=True,
-    help="Read this llama-server, Ollama or vLLM, in place of those that are found; none reads none.",
+    help="Read this llama-server, Ollama or vLLM, and not those that jettop finds. 'none' reads no server.",
 )
-interval = click.option(
-    "--interval",
-    "interval_s",
-    type=Quantity("time", units.parse_interval),
-    help="Time between samples, such as 100ms or 2s; for a log, only if it has no timestamps.  [default: 1s]",
-)
+_interval = partial(click.option, "--interval", "interval_s", type=Quantity("time", units.parse_interval))
+interval = _interval(help="Time between samples, such as 100ms or 2s.  [default: 1s]")
+log_interval = _interval(help="Time between the lines of a log that has no timestamps.  [default: 1s]")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 device = click.option(
     "--device",

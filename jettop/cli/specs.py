@@ -18,7 +18,7 @@ from jettop.specs import roofline
 from jettop.specs.catalogue import all_devices, find_device, find_mode, mode_named
 from jettop.specs.peaks import OperatingPoint, default_precision, operating_point
 
-_NAME_ONE = "this machine is no Jetson, so name a module with --device; 'jettop devices' lists them"
+_NAME_ONE = "this machine is not a Jetson, so name a module with --device; 'jettop devices' lists them"
 _SIZE = r"[1-9][0-9]{0,11}"
 _SHAPES = {
     "fft": (rf"{_SIZE}(x{_SIZE}){{0,2}}", "1024, 256x256 or 64x64x64"),

@@ -59,7 +59,7 @@ _NEED_SAMPLES = {"first", "last", "interval_s", "marks", "mark_lines", "idle_w"}
 )
 @options.workload
 @options.operation_count
-@options.interval
+@options.log_interval
 @options.overrides
 def summary_command(
     files: Sequence[str],

@@ -46,7 +46,7 @@ def bench(options: SourceOptions, on_progress: OnProgress) -> Bench:
             blank = Analyst(options.overrides)
             blank.add(Sample(0.0, {}))
             gpu, outcomes = _time_tests(_plan_for(blank.setup), on_progress)
-            timeline, notes = blank.timeline, ["This is no Jetson, so there are no clocks or watts."]
+            timeline, notes = blank.timeline, ["This is not a Jetson, so there are no clocks or watts."]
         else:
             sampler.begin(origin)
             time.sleep(PLAN.quiet_s)

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from jettop.outputs.run import RunReport
 
 DEFAULT_INTERVAL_S = 0.2  # the power sensor has nothing new to say any sooner
+_FAILED_AT_ONCE = "The command failed at once, so these figures say nothing of its work."
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,11 @@ def run(request: Request, options: SourceOptions) -> tuple[RunReport, Ending]:
     from jettop.outputs.run import RunReport
 
     summary = summarise(Analyst.of(timeline, options.overrides), request.name)
-    notes = [*sampler.notes, *work.notes(summary), *summary.notes, *_doubts(request, ending, summary)]
+    if ending.returncode > 0 and summary.duration_s < SHORTEST_MEASURABLE_S and not summary.workload:
+        summary = replace(summary, verdicts=[verdict._replace(advice=None) for verdict in summary.verdicts])
+        notes = [*sampler.notes, *work.problems, *summary.notes, _FAILED_AT_ONCE]
+    else:
+        notes = [*sampler.notes, *work.notes(summary), *summary.notes, *_doubts(request, ending, summary)]
     words = [os.fsencode(word).decode(errors="replace") for word in request.command]
     return RunReport(replace(summary, notes=notes, idle_w=idle_w), words, ending.returncode), ending
 
@@ -102,7 +107,7 @@ class CommandWork:
         self._prefix = f"{PREFIX}{run}-"
         self._chosen = known_precision(options.overrides.precision)
         self._own: Report | None = None  # the latest report of the command itself
-        self._problems: list[str] = []
+        self.problems: list[str] = []
         self._reports = LocalReports(options.sampling_s(), ReportReader(self._label))
         is_told = bool(request.items or output)
         urls = parse_urls(options.servers)
@@ -115,7 +120,8 @@ class CommandWork:
             self._label_served,
         )
         self._live = LiveWork(self._reports, self._servers)
-        self._is_served = False
+        self._served: set[str] = set()  # the names of the servers' workloads
+        self._server_has_note = False  # which says better than we can why nothing was counted
 
     def begin(self) -> None:
         """What was done until now is not the command's."""
@@ -127,6 +133,7 @@ class CommandWork:
 
     def add_to(self, draft: Draft) -> None:
         self._live.add_to(draft)
+        self._server_has_note |= fact.SERVER_NOTE in draft.facts
         if self._request.items or self._output:
             draft.work = []
             draft.facts = {
@@ -150,24 +157,26 @@ class CommandWork:
         try:
             benchmark = with_ops(self._output.results(), ops_per_item)
         except JettopError as error:
-            self._problems.append(f"No rates: {error}.")
+            self.problems.append(f"No rates: {error}.")
             return []
         try:
             return as_work(timeline, benchmark, self._chosen)
         except JettopError:
-            self._problems.append(
+            self.problems.append(
                 "The benchmark's stamps lie outside this run, so there is no energy per item."
             )
             return as_work(timeline, [replace(result, section=None) for result in benchmark], self._chosen)
 
     def notes(self, summary: Summary) -> list[str]:
-        notes = list(self._problems)
-        if summary.workload and self._is_served and not self._own:
-            notes.append("The server's counts include the requests of any other client.")
-        elif summary.workload and not (self._request.items or self._output or self._own):
-            notes.append(
-                "The workload reported from outside the command's environment, and may be another's."
-            )
+        notes = list(self.problems)
+        if summary.workload and not (self._request.items or self._output or self._own):
+            if self._served:
+                notes.append("The server's counts include the requests of any other client.")
+            if others := [each.name for each in summary.workloads if each.name not in self._served]:
+                notes.append(
+                    f"The work of {listed(others)} was reported from outside the command's "
+                    "environment, and may be another's."
+                )
         if self._request.onnx and summary.workload and summary.workload.ops_per_s:
             notes.append(
                 "With --count, --onnx counts only a loaded TensorRT engine that it fits, and no other model."
@@ -178,7 +187,7 @@ class CommandWork:
 
     def _how_to_count(self, summary: Summary) -> str | None:
         request, workload = self._request, summary.workload
-        if workload and workload.ops_per_s is None and not self._is_served:
+        if workload and workload.ops_per_s is None and not self._served:
             why = f"Not counted: {listed(workload.uncounted)}. " * workload.at_least
             has_onnx = not request.count or "ONNX" in why
             return f"{why}For its operations, give {'--onnx MODEL or ' * has_onnx}--ops-per-item N."
@@ -189,6 +198,8 @@ class CommandWork:
                 "No model was counted. --count sees PyTorch modules, ONNX Runtime sessions and TensorRT "
                 "engines, in Python 3.8 or later. For other work, give --items and --ops-per-item."
             )
+        if self._server_has_note:
+            return None
         if request.ops_per_item or getattr(summary.metrics.get("gpu.load_pct"), "max", 0):
             return "No work was counted. For a Python program, add --count; for others, give --items."
         return None
@@ -201,7 +212,7 @@ class CommandWork:
         """A server is another program, like those that `_label` ranks lower."""
         if self._own:
             return None
-        self._is_served = True
+        self._served.add(work.workload.name)
         if ops_per_item := self._request.ops_per_item:
             rates = work.rates
             per_s = (

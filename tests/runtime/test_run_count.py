@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import socket
 import sys
 
 import pytest
@@ -163,3 +164,18 @@ def test_with_nothing_counted_it_says_what_was_missed_and_what_to_do(count):
 
 def test_a_busy_gpu_without_count_gets_the_hint(jettop, board):
     assert "add --count" in " ".join(jettop("run", "--root", board, "--", "true").stderr.split())
+
+
+def test_a_server_that_gives_no_counts_is_the_only_hint(jettop, board):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        text = " ".join(jettop("run", "--root", board, "--server", url, "--", "true").stderr.split())
+    assert "gives no counts" in text
+    assert "add --count" not in text
+
+
+def test_a_command_that_fails_at_once_gets_no_advice(jettop, board):
+    text = " ".join(jettop("run", "--root", board, "--count", "--", "false", status=1).stderr.split())
+    assert "The command failed at once" in text
+    assert not any(words in text for words in ("Advice", "No model was counted", "make it a few seconds"))

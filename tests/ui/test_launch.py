@@ -25,7 +25,7 @@ def test_a_machine_that_is_no_jetson_gets_the_demo_with_the_reason():
     if os.path.exists("/etc/nv_tegra_release"):
         pytest.skip("this is a Jetson")
     with Terminal("jettop") as terminal:
-        terminal.shows("no Jetson")
+        terminal.shows("not a Jetson")
         assert "SIMULATED" in terminal.text
 
 

@@ -9,10 +9,10 @@ from itertools import chain
 from operator import add, attrgetter, itemgetter
 from typing import get_args
 
-from jettop.analysis.events.breaks import describe_breaks
+from jettop.analysis.events.breaks import describe_breaks, reboot_at
 from jettop.analysis.events.conditions import CONDITIONS, stretches
 from jettop.analysis.events.deaths import DEATHS, DeathFinder, Examine
-from jettop.analysis.events.post_mortem import PostMortem
+from jettop.analysis.events.post_mortem import PostMortem, reboot
 from jettop.analysis.events.stalls import StallFinder
 from jettop.model import facts as fact
 from jettop.model.arithmetic import greater
@@ -131,6 +131,16 @@ class EventLog:
             if phase and phase != self._phase:
                 yield row, "phase", printable(f"Phase: {phase}")
             self._mode, self._phase = mode, phase
+
+
+def with_closing_reboot(events: list[Event], whole: Timeline, rows: range) -> list[Event]:
+    """A reboot is placed at the last row before it, but only the next row tells it from a mere end."""
+    if rows.stop >= len(whole) or not (how := reboot_at(whole, rows.stop)):
+        return events
+    boots = (row for row in whole.break_rows(rows.start + 1, rows.stop) if reboot_at(whole, row))
+    time_s = whole.time_s[rows[-1]]
+    closing = Event(time_s, time_s, "reboot", *reboot(whole, rows.stop, max(boots, default=rows.start), how))
+    return [*(event for event in events if (event.kind, event.time_s) != ("unclean_end", time_s)), closing]
 
 
 def _counted(text: str) -> Callable[[float], str]:

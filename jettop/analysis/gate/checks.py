@@ -184,7 +184,7 @@ def _notes(before: RunEntry | str, run: RunEntry) -> Iterator[str]:
     named = [("This run", run)] + ([] if isinstance(before, str) else [("The baseline", before)])
     for who, each in named:
         if each.simulated:
-            yield f"{who} is simulated: the {each.simulated} demo, and no real board."
+            yield f"{who} is simulated, and not from a real board (demo: {each.simulated})."
         if each.period_assumed:
             yield f"{who} has no timestamps, so its time and energy rest on an assumed interval."
         if each.overshoot:

@@ -164,4 +164,6 @@ def _remedy(name: str) -> str:
     metrics = (re.sub(r"\{(\w+)\}", lambda part: part[1].upper(), metric.name) for metric in CATALOGUE)
     known = [f"{metric}.{statistic}" for metric in metrics for statistic in _STATISTICS]
     close = get_close_matches(name, [*known, *_TOTALS, *(f"events.{kind}" for kind in KINDS)], n=1)
-    return f"did you mean {close[0]}?" if close else "--json lists the metrics"
+    if close:
+        return f"did you mean {close[0]}?"
+    return "names look like workload.items_per_s, energy_j or temp.gpu_c.max, and --json lists the metrics"

@@ -15,7 +15,7 @@ from jettop.analysis.analyst import Analyst
 from jettop.analysis.columns import steps_s, view, views
 from jettop.analysis.derived import rail_sum
 from jettop.analysis.energy import EnergyMeter, above_idle_j
-from jettop.analysis.events import Event, EventLog
+from jettop.analysis.events import Event, EventLog, with_closing_reboot
 from jettop.analysis.gauge import OVERSHOOT_S, RUNGS, Gauge, exceeds_bound, gauge_of
 from jettop.analysis.phases.marks import Marks, named_by_workloads
 from jettop.analysis.phases.results import Phases, measure
@@ -145,6 +145,7 @@ def summarise(
     if rows and len(rows) < len(analyst.timeline):
         times, stored = analyst.timeline.time_s, None
         work = work.between(times[rows[0]] if rows[0] else -inf, times[rows[-1]])
+    whole = analyst.timeline
     analyst = analyst.slice(rows.start, rows.stop, only) if rows else analyst
     timeline, steps = analyst.timeline, steps_s(analyst.timeline)
     lead = leading(work, analyst)
@@ -157,8 +158,9 @@ def summarise(
     metrics = metric_statistics(timeline, meter, shares, gauged)
     gauge = _gauge(timeline, setup, metrics, workload, others)
     metrics |= _exact_rates(metrics, workload, gauge)
-    events = EventLog(fan_has_turned=any(setup.tachometers.values()))
-    events.update(timeline, bulk=True)
+    log = EventLog(fan_has_turned=any(setup.tachometers.values()))
+    log.update(timeline, bulk=True)
+    events = with_closing_reboot(log.events, whole, rows) if rows else log.events
     covered_s, step_count = float(steps.sum()), len(timeline) - 1 - len(timeline.breaks.keys() - {0})
     period_s = covered_s / step_count if covered_s else None
     phases = measure(marks, timeline, lead, period_s)
@@ -186,8 +188,8 @@ def summarise(
             *(phases.notes if phases else ()),
         ],
         verdicts=verdict_times(analyst, gauged, steps * shares),
-        events=events.events,
-        event_times=[_when(timeline, timeline.row_at(event.time_s)) for event in events.events],
+        events=events,
+        event_times=[_when(timeline, timeline.row_at(event.time_s)) for event in events],
         metrics=metrics,
         while_working=while_working(timeline, workload, shares, gauged),
         blind_spots=blind_spots(timeline, gauged),

@@ -35,7 +35,7 @@ def _device_name(setting: str) -> str:
 
 def simulated(table: Comparison) -> list[Sentence]:
     rows = [row for row in table.rows if row.runs[0].simulated]
-    text = f"{_whose(rows, table) or 'every run: '}from the demo, and no real board"
+    text = f"{_whose(rows, table)}These figures are not from a real board"
     return [Sentence("SIMULATED", text, alarm=True)] if rows else []
 
 

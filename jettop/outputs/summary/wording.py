@@ -80,7 +80,9 @@ def gauged_for(summary: Summary) -> list[Sentence]:
 
 def _answer(summary: Summary) -> Iterator[Sentence]:
     if summary.simulated:
-        yield Sentence("SIMULATED", f"the {summary.simulated} demo, and no real board", alarm=True)
+        yield Sentence(
+            "SIMULATED", f"These figures are not from a real board (demo: {summary.simulated})", alarm=True
+        )
     yield from _workloads("Workload", summary.workloads[:_LEADING_WORKLOADS], summary)
     for caveat in summary.gauge.caveats:
         if caveat.alarm:

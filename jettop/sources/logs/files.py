@@ -19,7 +19,7 @@ def open_file(path: str) -> int:
         raise JettopError(f"cannot read {name_of([path])}: {error.strerror}") from None
     if stat.S_ISDIR(os.fstat(fd).st_mode):
         os.close(fd)
-        raise JettopError(f"{name_of([path])} is a folder; name a log in it")
+        raise JettopError(f"{name_of([path])} is a folder; name a log in it, or all of them with /*")
     return fd
 
 

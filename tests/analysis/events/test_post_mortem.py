@@ -65,6 +65,18 @@ def test_the_summary_tells_of_the_night(tmp_path):
     assert {"fan_stalled", "gap"} < {event["kind"] for event in summary["events"]}
 
 
+@pytest.mark.parametrize("end", [None, "clean"])
+def test_a_window_that_ends_just_before_a_reboot_tells_of_it_as_the_whole_log_does(end):
+    analyst = Analyst.of(parse(night(end)), choose("orin-nano-8gb"))
+
+    def deaths(rows):
+        return [event for event in summarise(analyst, rows=rows).events if event.post_mortem]
+
+    assert [event.kind for event in deaths(range(50, 160))] == ["reboot"]
+    assert deaths(range(50, 160)) == deaths(None)
+    assert deaths(range(50, 159)) == deaths(range(160, 165)) == []
+
+
 @pytest.mark.parametrize(("end", "start"), [("clean", "03:13 after a clean stop."), ("rotated", "03:13. In")])
 def test_only_a_missing_end_is_unclean(end, start):
     assert told(night(end), "reboot", "unclean_end")[0].startswith(f"Rebooted at {start}")
