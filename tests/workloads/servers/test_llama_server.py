@@ -269,6 +269,25 @@ def test_what_is_no_address_is_refused_and_a_key_is_not_repeated(text):
     assert "s3cret" not in str(refusal.value)
 
 
+def test_a_run_names_a_bystander_beside_the_server(server, jettop, tmp_path):
+    root = boards.unpack("orin-nano", tmp_path / "board")
+    go, done = tmp_path / "go", tmp_path / "done"
+
+    def serve():
+        until(go.exists)
+        with api.workload("bystander") as work:
+            server.work((100, 40))
+            work.add(5)
+        done.touch()
+
+    threading.Thread(target=serve, daemon=True).start()
+    script = f"touch {go}; until [ -e {done} ]; do sleep 0.05; done"
+    ran = jettop("run", "--root", root, "--server", server.url, "--report", "-", "--", "sh", "-c", script)
+    notes = " ".join(json.loads(ran.stdout)["notes"])
+    assert "any other client" in notes
+    assert "The work of bystander was reported from outside" in notes
+
+
 def test_run_record_and_python_agree(server, jettop, tmp_path):
     root = boards.unpack("orin-nano", tmp_path / "board")
     go, done = tmp_path / "go", tmp_path / "done"
