@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from jettop.outputs.run import RunReport
 
 DEFAULT_INTERVAL_S = 0.2  # the power sensor has nothing new to say any sooner
-_FAILED_AT_ONCE = "The command failed at once, so these figures say nothing of its work."
+_FAILED_AT_ONCE = "The run is too short for the power sensor, because the command failed at once."
 
 
 @dataclass(frozen=True)

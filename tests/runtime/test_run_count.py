@@ -177,5 +177,5 @@ def test_a_server_that_gives_no_counts_is_the_only_hint(jettop, board):
 
 def test_a_command_that_fails_at_once_gets_no_advice(jettop, board):
     text = " ".join(jettop("run", "--root", board, "--count", "--", "false", status=1).stderr.split())
-    assert "The command failed at once" in text
+    assert "the command failed at once" in text
     assert not any(words in text for words in ("Advice", "No model was counted", "make it a few seconds"))
