@@ -83,7 +83,7 @@ def _in_turn(given: dict[str, tuple[Any, ...]], count: int) -> Iterator[dict[str
 )
 @work_options.workload
 @work_options.operation_count
-@options.interval
+@options.log_interval
 @options.overrides
 def summary_command(
     files: Sequence[str],
