@@ -1,9 +1,7 @@
-"""Large logs, made once and kept."""
+"""Large logs, made once and kept. One that needs a real log is None without it."""
 
 import random
 import re
-import subprocess
-import sys
 from datetime import datetime, timedelta
 from itertools import cycle, islice
 
@@ -11,6 +9,7 @@ import click
 
 import jettop
 from benchmarks.bench import CACHE
+from benchmarks.rig.log import lines as made_up_lines
 from jettop.api.demo import simulate
 from jettop.api.recording import Recorder
 
@@ -21,17 +20,17 @@ _ENGINES = (b"NVENC", b"NVDEC", b"NVJPG", b"VIC", b"OFA", b"NVDLA0")
 
 def generated(rig, lines):
     def write(path):
-        with path.open("wb") as log:
-            subprocess.run([sys.executable, rig.tools / "biglog.py", str(lines)], stdout=log, check=True)
+        with path.open("w") as log:
+            log.writelines(made_up_lines(lines))
 
     return _kept(f"generated-{lines}.log", write)
 
 
 def repeated(rig, name, lines, pause_every=None):
     """A real log, over and over. Each pass is stamped after the last, or it would be left out as a copy."""
+    real = rig.real_lines(name)
 
     def passes():
-        real = (rig.logs / name).read_bytes().splitlines()
         stamps = [
             found and datetime.strptime(found[0].decode(), _STAMP_FORMAT) for found in map(_STAMP.match, real)
         ]
@@ -42,13 +41,13 @@ def repeated(rig, name, lines, pause_every=None):
             stamp += length * (row // len(real)) + _PAUSE * (row // pause_every if pause_every else 0)
             yield _STAMP.sub(stamp.strftime(_STAMP_FORMAT).encode(), line, count=1)
 
-    return _kept_lines(f"rising-{lines}-{pause_every or 0}-{name}", lambda: islice(passes(), lines))
+    return real and _kept_lines(f"rising-{lines}-{pause_every or 0}-{name}", lambda: islice(passes(), lines))
 
 
 def copied(rig, name, lines):
     """A real log, over and over with the same stamps."""
-    real = (rig.logs / name).read_bytes().splitlines()
-    return _kept_lines(f"repeated-{lines}-{name}", lambda: islice(cycle(real), lines))
+    real = rig.real_lines(name)
+    return real and _kept_lines(f"repeated-{lines}-{name}", lambda: islice(cycle(real), lines))
 
 
 def switching(rig, lines):

@@ -25,13 +25,13 @@ def run(bench):
         "AGX Orin without root": inputs.repeated(rig, "agxorin-unknown-9.log", _LINES),
         "Orin Nano at 10 Hz": inputs.repeated(rig, "orinnano-36.4-1.log", _LINES),
     }
+    yield _against_peer(bench, "usual", usual, _USUAL_GOALS)
     awkward = {
         "TX1, with short lines": inputs.repeated(rig, "tx1-unknown-2.log", _LINES),
         "A gap every 5 lines": inputs.repeated(rig, "orinnano-36.4-1.log", _LINES, pause_every=5),
         "A step back every 2 lines": inputs.copied(rig, "xaviernx-unknown-3.log", _LINES),
         "An engine switches every 3 lines": inputs.switching(rig, _LINES),
     }
-    yield _against_peer(bench, "usual", usual, _USUAL_GOALS)
     yield _against_peer(bench, "awkward", awkward, _AWKWARD_GOALS)
     yield _columns(bench, {**usual, "Generated, as a recording": inputs.recorded(rig, _LINES)})
     yield _scaling(bench)
@@ -61,6 +61,8 @@ def _columns(bench, logs):
 
 def _contests(bench, logs, command, rival, goals):
     for name, log in logs.items():
+        if not log:
+            continue
         ours, theirs = bench.in_turn(
             {name: partial(bench.rig.time, *command, log), "its rival": partial(bench.rig.time, *rival, log)}
         ).values()
