@@ -5,14 +5,13 @@ from textwrap import fill
 
 import click
 
-from jettop.cli import options
+from jettop.cli.command import command_with_examples
 from jettop.control.controls import GROUPS, Action, this_board
 from jettop.model.errors import JettopError, MisuseError
 from jettop.model.units import printable
 
 
 def _complete_value(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-
     try:
         actions = this_board().actions()
     except JettopError:
@@ -21,14 +20,14 @@ def _complete_value(context: click.Context, _parameter: click.Parameter, typed: 
     return [label for label in labels if label.lower().startswith(typed.lower())]
 
 
-@options.command_with_examples(
+@command_with_examples(
     "jettop set              what this board offers",
     "jettop set mode 30w",
     "jettop set clocks on",
     "jettop set fan 80",
     "jettop set fan auto",
 )
-@click.argument("group", type=click.Choice(["mode", "clocks", "fan", "caches"]), required=False)
+@click.argument("group", type=click.Choice(list(GROUPS)), required=False)
 @click.argument("value", required=False, shell_complete=_complete_value)
 # Taken only to be refused, with the reason.
 @click.option("--root", hidden=True)
@@ -52,16 +51,16 @@ def set_command(group: str | None, value: str | None, root: str | None, host: st
 
     controls = this_board()
     if group and value is not None:
-        click.echo(controls.find(group, value).apply(may_prompt=True))
+        print(controls.find(group, value).apply(may_prompt=True))
         return
     actions = controls.actions()
     reasons: dict[str, int] = {}
     for name in [group] if group else GROUPS:
-        click.echo(f"{GROUPS[name]} (jettop set {name} …)")
+        print(f"{GROUPS[name]} (jettop set {name} …)")
         for line in _choices([action for action in actions if action.group == name], reasons):
-            click.echo(f"  {line}".rstrip())
+            print(f"  {line}".rstrip())
     for reason, number in reasons.items():
-        click.echo("\n" + fill(f"[{number}] {printable(reason)}", 79, subsequent_indent="    "))
+        print("\n" + fill(f"[{number}] {printable(reason)}", 79, subsequent_indent="    "))
 
 
 def _choices(actions: list[Action], reasons: dict[str, int]) -> Iterator[str]:
