@@ -27,7 +27,7 @@ def run(bench):
         "jtop",
         [
             compared("Bytes on the wire, with TCP/IP headers", "B/s", one[_WIRE], jtop[BYTES], limit=1000),
-            compared("CPU on the board, with sshd", "ms/s", one[_BOARD_CPU], jtop[CPU], share=1 / 2),
+            compared("CPU on the board, with sshd", "ms/s", one[_BOARD_CPU], jtop[CPU], share=0.15),
             compared("CPU of jettop's reader", "ms/s", one["ms of CPU in jettop"]),
             compared(f"Samples from each of {_FLEET} boards", "a second", fleet["samples"]),
         ],

@@ -14,7 +14,7 @@ from jettop.cli.command import command_with_examples, config
 from jettop.model.errors import NoBoardError
 from jettop.runtime.session import FOLLOWED_HISTORY, Session
 from jettop.sources.opening import SourceOptions, open_board, open_log, open_source
-from jettop.ui import terminal
+from jettop.ui import startup, terminal
 from jettop.ui.launch import Appearance, show, show_fleet
 
 if TYPE_CHECKING:
@@ -24,7 +24,11 @@ _NO_JETSON = "This machine is not a Jetson, so the board is simulated. Try jetto
 
 
 def watch_here(source: SourceOptions, appearance: Appearance) -> None:
+    from jettop.workloads.servers.origin import parse_urls
+
     terminal.require()
+    if not any(url.startswith("https") for url in parse_urls(source.servers) or ()):
+        startup.go_without_tls()
     source = replace(source, piped=source.root is None and terminal.input_is_piped())
     try:
         opened, message = open_source(source), ""

@@ -12,6 +12,11 @@ def load_asyncio() -> None:
     _import_without("asyncio", {"ssl": None})
 
 
+def go_without_tls() -> None:
+    """Reading a server's plain HTTP would otherwise load OpenSSL, which holds 5 MiB."""
+    sys.modules.setdefault("ssl", None)  # type: ignore[arg-type]
+
+
 def load_textual() -> None:
     """The command palette and the toasts are off, and nothing shows a table of Textual's colours."""
     unused = ("textual.command", "textual.widgets._toast", "rich.table")

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 
 import psutil
 import pytest
@@ -10,6 +11,7 @@ import jettop as api
 from tests import boards
 from tests.sources.tegrastats.lines import OLD_TX2
 from tests.ui.terminal import JETTOP, Terminal
+from tests.waiting import DEADLINE_S
 
 
 @pytest.mark.parametrize("ending", ["q", "\x03", signal.SIGTERM, signal.SIGINT])
@@ -199,3 +201,15 @@ def test_ctrl_z_stops_a_whole_pipeline_and_fg_brings_it_back():
         terminal.shows("cores online")
         terminal.type("q")
         terminal.until(lambda: terminal.output.count(b"\x1b[?1049l") == 2)
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_only_an_https_server_costs_the_memory_of_tls(tmp_path, scheme):
+    root = boards.unpack("orin-nano", tmp_path)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(DEADLINE_S)
+        url = f"{scheme}://127.0.0.1:{listener.getsockname()[1]}"
+        with Terminal(f"jettop --root {root} --server {url}") as terminal, listener.accept()[0] as asked:
+            assert asked.recv(1) == {"http": b"G", "https": b"\x16"}[scheme]  # GET, or a TLS handshake
+            mapped = [each.path for each in psutil.Process(terminal.process.pid).memory_maps()]
+            assert scheme == "https" or not [path for path in mapped if "/_ssl." in path]
