@@ -81,6 +81,6 @@ async def test_the_dashboard_and_the_fleet(log, certain):
             text = await screen.press(page)
             assert text.count(GUESS) == (0 if certain else text.count("AGX Orin 64GB"))
             assert "AGX Orin 64GB" in text
-        for width, two_lines in ((140, False), (80, True)):
-            lines = Table(["a"], width, COLUMNS[0], two_lines).lines(Board("a", screen.dashboard.view, ""))
+        for width, rows_each in ((150, 1), (80, 2)):
+            lines = Table(["a"], width, rows_each, COLUMNS[0]).lines(Board("a", screen.dashboard.view, ""))
             assert (GUESS in "".join(text for line in lines for text, _ in line)) != certain
