@@ -23,11 +23,11 @@ from jettop.sources.board.files import (
     failure_of,
     is_wild,
 )
-from jettop.sources.board.pacing import FIRST_FRAME_S, LOAD_SLOT_S, RESTING_LOAD, FrameSchedule, LoadSchedule
+from jettop.sources.board.pacing import FIRST_FRAME_S, RESTING_LOAD, FrameSchedule, LoadSchedule
 from jettop.sources.board.stuck import Pace, ReadWatchdog, Steps
 
 _WILD_PART = re.compile(r"(/[^/*[]*[*[][^/]*)")
-_QUICK_LOAD_SLOT_S = 0.1  # for intervals under a second
+_LOAD_SLOT_S = 0.1
 _MAX_LINKS = 40
 _ONE_VALUE = 64  # bytes; most files hold a number, and a small buffer is much cheaper
 _CHUNK = 16384
@@ -154,7 +154,7 @@ class LocalFiles(Files):
         self._may_be_unlinked = self._is_folder = self._root != "/"
         self._watchdog = ReadWatchdog()
         self._frames = FrameSchedule(interval_s, first_s)
-        self._loads = LoadSchedule(LOAD_SLOT_S if interval_s >= 1 else _QUICK_LOAD_SLOT_S)
+        self._loads = LoadSchedule(_LOAD_SLOT_S)
         self._plan: Plan | None = None
         self._tree = FileTree(self._root)
         self._kept: dict[str, OpenFile] = {}

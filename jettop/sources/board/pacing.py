@@ -8,8 +8,6 @@ from jettop.sources.board.files import Text
 FIRST_FRAME_S = 0.1  # long enough for the CPU counters to move
 RESTING_LOAD = 1.0, "0"  # stands in a frame for the read that a resting GPU was spared
 
-LOAD_SLOT_S = 0.2  # each read is a wake-up, and on a remote board without bash a process too
-
 _CHECK_S = 5.0
 _CHECK_FRAMES = 25
 _READING_S = 0.005

@@ -12,7 +12,7 @@ from shlex import quote
 from typing import NamedTuple
 
 from jettop.sources.board.files import STUCK, Failure, Files, Frame, Plan, Texts, decode, failure_of, is_wild
-from jettop.sources.board.pacing import LOAD_SLOT_S, RESTING_LOAD, FrameSchedule, LoadSchedule
+from jettop.sources.board.pacing import RESTING_LOAD, FrameSchedule, LoadSchedule
 from jettop.sources.board.readers.identity import DEVICE_TREES, PACKAGES
 from jettop.sources.board.stuck import StuckFiles
 from jettop.sources.pool import DaemonPool, TimedFuture
@@ -21,6 +21,7 @@ from jettop.sources.remote.link import Answer, Link, Worker
 _LISTING_S = 30.0
 _PROMPT_S = 0.5
 
+_LOAD_SLOT_S = 0.2  # without bash, each wait costs the board a process
 _ROUND_S = 1.0
 _ROUND_LATE_S = 0.2
 _ROUND_BLOCKED_S = 2.0
@@ -204,7 +205,7 @@ class _LoadReader:
     def __init__(self, link: Link, worker: Worker, interval_s: float) -> None:
         self._link, self._worker = link, worker
         # It is never told that the GPU has gated, since more reads may cost a process each.
-        self._schedule = LoadSchedule(min(LOAD_SLOT_S, interval_s))
+        self._schedule = LoadSchedule(min(_LOAD_SLOT_S, interval_s))
         self._rounds: list[_Round] = []
         self._loads: list[tuple[float, str]] = []
         self._rests_until = -inf
