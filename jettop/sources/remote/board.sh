@@ -246,9 +246,9 @@ process_usage() {
         sed -nE 's/\)( [^ )]+){11}( [0-9]+ [0-9]+)( [^ )]+){6}( [0-9]+) [0-9]+( [0-9]+) [^)]*$/)\2\4\5/p'
 }
 
-# described LENGTH PID...: the owner of each, and then its command line.
+# described LENGTH PID...: the owner of each, and then its command line. All may have ended but this shell.
 described() {
-    length=$1 folders='' commands=''
+    length=$1 folders=/proc/$$ commands=''
     shift
     for pid; do
         folders="$folders /proc/$pid" commands="$commands /proc/$pid/cmdline"

@@ -68,5 +68,8 @@ class RemoteHost:
             commands[pid] = f"{commands.get(pid, '')} {words}".strip()[:LONGEST_COMMAND]
         for key in new:
             seen, pid = self._seen[key], str(key[0])
+            if owners and pid not in owners:  # it has ended, as the scan's own always have
+                del self._seen[key]
+                continue
             process = seen.process._replace(user=owners.get(pid, ""), command=commands.get(pid, ""))
             self._seen[key] = seen._replace(process=process)

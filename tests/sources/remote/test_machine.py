@@ -238,3 +238,19 @@ def test_cpu_time_that_falls_gives_no_reading():
     host = RemoteHost(lambda call, *_: next(listings) if call == "process_usage" else b"")
     host.processes()
     assert [(each.pid, each.cpu_pct) for each in host.processes()] == [(7, None)]
+
+
+def test_a_process_that_ends_before_it_is_described_costs_only_its_row(log_in):
+    machine = RemoteMachine(log_in("sed", "stat", "cut"))
+    with subprocess.Popen([sys.executable, "-Sc", "input()"], stdin=subprocess.PIPE) as child:
+        scans = iter([os.getpid(), child.pid])
+
+        def call(name, *words):
+            if name == "process_usage":
+                return machine.output_of(name, *dict.fromkeys([str(os.getpid()), str(next(scans))]))
+            if str(child.pid) in words:
+                child.communicate(b"\n")
+            return machine.output_of(name, *words)
+
+        host = RemoteHost(call)
+        assert [[each.pid for each in host.processes()] for _ in range(2)] == [[os.getpid()]] * 2
