@@ -1,6 +1,5 @@
 """A machine's processes, disks and network interfaces. This one's come through psutil."""
 
-import os
 import socket
 import time
 from collections.abc import Hashable
@@ -9,10 +8,9 @@ from typing import NamedTuple, Protocol
 
 import psutil
 
-LONGEST_COMMAND = 400
+from jettop.sources.process_stat import read_stat
 
-_TICKS_PER_S = os.sysconf("SC_CLK_TCK")
-_PAGE_MIB = os.sysconf("SC_PAGE_SIZE") / 2**20
+LONGEST_COMMAND = 400
 
 
 class Process(NamedTuple):
@@ -119,16 +117,8 @@ class ThisHost:
 
 
 def _usage(pid: int) -> _Usage:
-    """One file has all that changes. Through psutil, the same figures cost three times as much."""
-    descriptor = os.open(f"/proc/{pid}/stat", os.O_RDONLY)
-    try:
-        name, _, rest = os.read(descriptor, 1024).rpartition(b") ")
-    finally:
-        os.close(descriptor)
-    fields = rest.split(maxsplit=22)  # the first is the third in proc(5)
-    user, system, started, pages = fields[11], fields[12], fields[19], fields[21]
-    used_s = (int(user) + int(system)) / _TICKS_PER_S
-    return _Usage((pid, name, started), used_s, int(pages) * _PAGE_MIB, time.monotonic())
+    name, started, used_s, ram_mib = read_stat(f"/proc/{pid}/stat")
+    return _Usage((pid, name, started), used_s, ram_mib, time.monotonic())
 
 
 def _described(process: psutil.Process, ram_mib: float) -> Process:

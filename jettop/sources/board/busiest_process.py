@@ -9,6 +9,7 @@ from pathlib import Path
 
 from jettop.model import facts as fact
 from jettop.model.sample import Draft
+from jettop.sources.process_stat import read_stat
 
 # The widest readings that the verdict can hold at, and how long its window remembers them.
 _CORE_FULL_PCT, _GPU_BUSY_PCT, _WINDOW_S = 80, 85, 5.0
@@ -73,14 +74,11 @@ class BusiestProcess:
 
 
 def usage_under(proc: Path, pids: Collection[str]) -> Usage:
-    found, ticks_per_s = {}, os.sysconf("SC_CLK_TCK")
+    found = {}
     for pid in pids or filter(str.isdigit, os.listdir(proc)):
         with suppress(OSError, ValueError, IndexError):  # it may end at any moment
-            with open(f"{proc}/{pid}/stat", "rb", buffering=0) as file:
-                head, _, tail = file.read(1024).rpartition(b")")  # a name may hold brackets
-            user, system = tail.split(None, 13)[11:13]
-            name = head.partition(b"(")[2].decode(errors="replace")
-            found[pid] = name, (int(user) + int(system)) / ticks_per_s
+            name, _, used_s, _ = read_stat(f"{proc}/{pid}/stat")
+            found[pid] = name.decode(errors="replace"), used_s
     return found
 
 
