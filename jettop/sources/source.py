@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Generic, Literal, Protocol, TypeVar
 
 from jettop.model.errors import JettopError
 from jettop.model.facts import UTC_OFFSET_S, Facts
-from jettop.model.sample import Break, Draft, Sample
-from jettop.model.sample import silence_limit_s as silence_limit_s
+from jettop.model.sample import Break, Draft, Sample, silence_limit_s
 from jettop.model.timeline import Timeline
 
 if TYPE_CHECKING:

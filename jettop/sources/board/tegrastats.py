@@ -10,8 +10,7 @@ from math import inf
 from typing import Protocol
 
 from jettop.model import facts as fact
-from jettop.model.sample import Draft
-from jettop.sources.source import silence_limit_s
+from jettop.model.sample import Draft, silence_limit_s
 
 # The shell ends the child when our end of its input closes, which the kernel does even on kill -9.
 # (`tegrastats --stop` would end the user's.)

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jettop.model import facts as fact
-from jettop.model.sample import Draft, GpuProcess
+from jettop.model.sample import Draft, GpuProcess, silence_limit_s
 from jettop.sources.pool import DaemonPool, TimedFuture
-from jettop.sources.source import silence_limit_s
 
 _REST_S = 2.0  # the driver gates the GPU after 1.2 s without work or questions
 _PATIENCE_S = 0.1

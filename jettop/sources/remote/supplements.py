@@ -6,12 +6,11 @@ import shlex
 import time
 from math import ceil, inf
 
-from jettop.model.sample import Draft, GpuProcess
+from jettop.model.sample import Draft, GpuProcess, silence_limit_s
 from jettop.probe.folder import DEFAULT_FOLDER, MAX_BYTES, PREFIX, SUFFIX, ReportFile
 from jettop.sources.board.thor import GpuStatus, ThorGpu
 from jettop.sources.remote.files import split
 from jettop.sources.remote.link import Answer, Link, RemoteProgram, Worker
-from jettop.sources.source import silence_limit_s
 from jettop.workloads.live import Sighting
 from jettop.workloads.reports import DEAD_AFTER_S, ReportReader
 

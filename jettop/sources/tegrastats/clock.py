@@ -14,8 +14,7 @@ from itertools import chain, compress, cycle, groupby, pairwise, takewhile
 from math import isnan, nan
 from operator import gt, sub, truediv
 
-from jettop.model.sample import Break
-from jettop.sources.source import silence_limit_s
+from jettop.model.sample import Break, silence_limit_s
 
 DEFAULT_PERIOD_S = 1.0
 

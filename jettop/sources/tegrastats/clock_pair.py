@@ -4,7 +4,7 @@ from math import inf, isnan, nan
 from operator import sub
 from typing import Literal
 
-from jettop.sources.source import silence_limit_s
+from jettop.model.sample import silence_limit_s
 from jettop.sources.tegrastats.stamps import EARLIEST_DATED, NO_DATE, NO_ZONE
 
 _ZONE_STEP_S = 900

@@ -16,8 +16,8 @@ from statistics import median_low
 from typing import NamedTuple
 
 from jettop.model import facts as fact
+from jettop.model.sample import silence_limit_s
 from jettop.model.timeline import packed
-from jettop.sources.source import silence_limit_s
 from jettop.sources.tegrastats.clock import LONGEST_TURN_S, unstamped_runs
 from jettop.sources.tegrastats.stamps import NO_DATE
 

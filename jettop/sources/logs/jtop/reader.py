@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from math import isnan, nan
 
+from jettop.model.sample import silence_limit_s
 from jettop.model.timeline import Timeline
 from jettop.sources.logs.jtop.header import Header, header_of
 from jettop.sources.logs.jtop.table import Rows, Table
 from jettop.sources.logs.limits import MAX_TABLES
-from jettop.sources.source import CLOCK_JUMP_S, UnreadableLogError, check_columns, silence_limit_s
+from jettop.sources.source import CLOCK_JUMP_S, UnreadableLogError, check_columns
 from jettop.sources.tegrastats.clock import RowClock
 from jettop.sources.tegrastats.grammar import clean
 from jettop.sources.tegrastats.overlaps import Overlaps
