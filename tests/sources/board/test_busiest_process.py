@@ -25,7 +25,7 @@ def second(tmp_path, monkeypatch):
             pid, ticks = list(used_s).index(name), int(used_s[name] * os.sysconf("SC_CLK_TCK"))
             (tmp_path / str(pid)).mkdir(exist_ok=True)
             (tmp_path / f"{pid}/stat").write_text(
-                f"{pid} ({name}) R 1 1 1 0 -1 0 9 0 0 0 {ticks} 7 0 0 20 0\n"
+                f"{pid} ({name}) R 1 1 1 0 -1 0 9 0 0 0 {ticks} 7 0 0 20 0 1 0 800 4096 1{' 0' * 28}\n"
             )
         finder.add_to(draft := Draft(dict(readings)))
         return draft.facts.get(fact.BUSIEST_PROCESS)
