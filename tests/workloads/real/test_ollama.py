@@ -86,10 +86,11 @@ def serving(program, llama_cpp):
             f"--port {child_port} {ARGUMENTS}) & "
         )
         command = ["sh", "-c", f"{script * child}exec {shlex.quote(str(program))} serve"]
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": home, "env": env}
+        quiet = {"stdout": subprocess.DEVNULL, "cwd": home, "env": env}
         with subprocess.Popen(command, user=user, start_new_session=True, **quiet) as ollama:
             try:
-                until(lambda: get(f"{url}/api/version"))
+                until(lambda: get(f"{url}/api/version") or ollama.poll() is not None)
+                assert ollama.poll() is None, "Ollama ended; its last words are under 'Captured stderr'"
                 for name, experts in (("dense", 0), ("experts:8x", 1)):
                     write_model(home / "model.gguf", experts=EXPERTS * experts, used=USED * experts)
                     (home / "Modelfile").write_text("FROM ./model.gguf\nSYSTEM s3cret\n")
