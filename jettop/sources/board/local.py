@@ -23,7 +23,7 @@ from jettop.sources.board.files import (
     failure_of,
     is_wild,
 )
-from jettop.sources.board.pacing import FIRST_FRAME_S, RESTING_LOAD, FrameSchedule, LoadSchedule
+from jettop.sources.board.pacing import FIRST_FRAME_S, RESTING_LOAD, ROUND_S, FrameSchedule, LoadSchedule
 from jettop.sources.board.stuck import Pace, ReadWatchdog, Steps
 
 _WILD_PART = re.compile(r"(/[^/*[]*[*[][^/]*)")
@@ -58,6 +58,13 @@ class OpenFile:
             chunk = os.pread(self._descriptor, max(_CHUNK, len(content)), len(content))
             content = _within_limit(content + chunk)
         return decode(content)
+
+    def read_at(self, moments: list[float], sleep_until: Callable[[float], bool], into: list[bytes]) -> None:
+        """One value at each moment, until a read fails. Every call in this loop runs on cold caches."""
+        with suppress(OSError):
+            for moment in moments:
+                if sleep_until(moment):
+                    into.append(os.pread(self._descriptor, _ONE_VALUE, 0))
 
     def _read_once(self) -> str:
         self.is_spent, content = True, b""
@@ -208,16 +215,18 @@ class LocalFiles(Files):
 
     def _gather(self, plan: Plan, texts: Texts, loads: list[tuple[float, str]]) -> Steps:
         frames, schedule = self._frames, self._loads
-        while plan.load and schedule.due < frames.due and frames.sleep_until(schedule.due):
-            loads += self._weighed((yield plan.load))
+        while plan.load and schedule.due < frames.due and not frames.closed.is_set():
+            yield from self._round(plan.load, min(frames.due, schedule.due + ROUND_S), loads)
         if not frames.sleep_until(frames.due):
             return
         yield from _into(texts, plan.paths)
         if plan.power and texts.get(plan.power) not in POWERED:
             schedule.note_gated()
         if plan.load and not loads:
-            resting = plan.power and schedule.rests_at(time.monotonic())
-            loads += [RESTING_LOAD] if resting else self._weighed((yield plan.load))
+            if plan.power and schedule.rests_at(time.monotonic()):
+                loads.append(RESTING_LOAD)
+            else:
+                yield from self._round(plan.load, frames.due, loads)
         checking = frames.advance()
         self._may_be_unlinked = checking or self._is_folder
         if checking:
@@ -228,10 +237,15 @@ class LocalFiles(Files):
     def _rest(self, plan: Plan) -> None:
         self._frames.sleep_until(min(self._frames.due, self._loads.due) if plan.load else self._frames.due)
 
-    def _weighed(self, load: Text | None) -> list[tuple[float, str]]:
-        self._loads.note(load)
-        seconds = self._loads.advance(time.monotonic())
-        return [(seconds, load)] if isinstance(load, str) else []
+    def _round(self, path: str, ends_at: float, loads: list[tuple[float, str]]) -> Steps:
+        """The first read opens the file if need be. The rest are one step, to keep their wake-ups short."""
+        reads, contents = self._loads.round(ends_at), list[bytes]()
+        first, *later = (moment for moment, _ in reads)
+        if self._frames.sleep_until(first):
+            text = yield path
+            if later and (file := self._kept.get(path)):
+                yield path, lambda _: file.read_at(later, self._frames.sleep_until, contents)
+            loads += self._loads.note(reads, [text, *map(decode, contents)])
 
     def _read_kept(self, path: str) -> Text | None:
         if self._checked is not None:  # a check must find the file that is there now

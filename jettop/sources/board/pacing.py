@@ -2,10 +2,12 @@
 
 import threading
 import time
+from collections.abc import Iterable
 
 from jettop.sources.board.files import Text
 
 FIRST_FRAME_S = 0.1  # long enough for the CPU counters to move
+ROUND_S = 1.0  # the load's reads are planned this far ahead, so that each wake-up does no more than read
 RESTING_LOAD = 1.0, "0"  # stands in a frame for the read that a resting GPU was spared
 
 _CHECK_S = 5.0
@@ -16,6 +18,8 @@ _IDLE_AFTER_S = 2.0
 _IDLE_SLOT_S = 1.0
 _IDLE_SPREAD_S = 0.3  # idle reads stay further apart than the 0.5 s after which the GPU rail-gates
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+LoadRead = tuple[float, float]  # its moment, and the seconds that it stands for
 
 
 class FrameSchedule:
@@ -64,20 +68,36 @@ class LoadSchedule:
         self._place = 0.0
         self._idle = self._reads_zero = False
 
-    def note(self, text: Text | None) -> None:
-        """Takes the result of a read."""
-        now = time.monotonic()
-        if isinstance(text, str) and text != "0":
-            self._busy_at = now
-            if self._idle:
-                self.due = min(self.due, now)
-        self._idle, self._reads_zero = now - self._busy_at > _IDLE_AFTER_S, text == "0"
+    def round(self, ends_at: float) -> list[LoadRead]:
+        """Schedules the reads up to that moment: at least one, and of an idle GPU only one."""
+        reads, moment = list[LoadRead](), time.monotonic()
+        while not reads or (self.due < ends_at and not self._idle):
+            moment = max(moment, min(self.due, ends_at))
+            reads.append((moment, self._advance(moment)))
+        return reads
+
+    def note(self, reads: Iterable[LoadRead], texts: Iterable[Text | None]) -> list[tuple[float, str]]:
+        """Takes the results of a round, and gives them as a frame holds them."""
+        loads = []
+        for (moment, seconds), text in zip(reads, texts, strict=False):
+            if isinstance(text, str):
+                loads.append((seconds, text))
+                if text != "0":
+                    self._busy_at = moment
+                    if self._idle:
+                        self.due = min(self.due, moment)
+            self._idle, self._reads_zero = moment - self._busy_at > _IDLE_AFTER_S, text == "0"
+        return loads
 
     def note_gated(self) -> None:
         """Reads do not wake a GPU that has gated, so it needs no rest."""
         self._gated_at = time.monotonic()
 
-    def advance(self, read_at: float) -> float:
+    def rests_at(self, moment: float) -> bool:
+        """Whether a frame should go without a read, because that would keep an idle GPU from gating."""
+        return self._idle and self._reads_zero and self._gated_at + _IDLE_AFTER_S < moment < self.due
+
+    def _advance(self, read_at: float) -> float:
         """Schedules the read after the one at this moment. Returns the seconds that this one stands for."""
         busy_s = self._busy_slot_s
         slot_s, spread_s = (_IDLE_SLOT_S, _IDLE_SPREAD_S) if self._idle else (busy_s, busy_s)
@@ -86,7 +106,3 @@ class LoadSchedule:
         self._place = (self._place + _GOLDEN_RATIO) % 1
         self.due = self._slot_end - self._place * spread_s
         return slot_s
-
-    def rests_at(self, moment: float) -> bool:
-        """Whether a frame should go without a read, because that would keep an idle GPU from gating."""
-        return self._idle and self._reads_zero and self._gated_at + _IDLE_AFTER_S < moment < self.due

@@ -61,8 +61,10 @@ class Decoder:
             if (value := to_number(frame.texts.get(path))) is not None:
                 draft.readings[name] = value / divisor
         for reader in self._readers:
-            with suppress(JettopError):  # the link was lost in a fetch, which the reader will repeat
+            try:
                 reader.read(frame, draft)
+            except JettopError:  # the link was lost in a fetch, which the reader will repeat
+                continue
         if self._present is None:
             self._present = set(frame.texts)
         if frame.checked is not None and self._has_changed(frame, frame.checked):

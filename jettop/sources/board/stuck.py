@@ -1,11 +1,11 @@
 """Keeps a file that blocks, or is slow, from holding up the others."""
 
-import threading
 import time
 import weakref
 from collections.abc import Callable, Generator, Hashable
 from contextlib import suppress
 from functools import partial
+from itertools import count
 from typing import Generic, NamedTuple, TypeVar
 
 from jettop.sources.board.files import STUCK, Failure, Text
@@ -14,7 +14,8 @@ from jettop.sources.pool import DaemonPool, TimedFuture
 Content = TypeVar("Content")
 Read = Callable[[str], Text | None]
 Identify = Callable[[str], Hashable]  # the same for all links to a file, and new for one that replaces it
-Steps = Generator[str, Text | None, None]  # yields each path to read, and is sent its text
+# Yields each path to read, alone or with a way of its own to read it, and is sent its text.
+Steps = Generator[str | tuple[str, Read], Text | None, None]
 
 _PROMPT_S = 0.1  # fifty times what an I²C read takes
 _FRESH_S = 1.5
@@ -62,9 +63,9 @@ class _Worker:
     """The state that a reading thread shares with the watchdog."""
 
     def __init__(self) -> None:
-        self.reading: tuple[str, float] | None = None  # the path, and since when
+        # The path that is being read, by the read's number. Whichever thread pops it carries on the steps.
+        self.reading: dict[int, str] = {}
         self.abandoned = False
-        self.lock = threading.Lock()
 
 
 class ReadWatchdog:
@@ -99,16 +100,14 @@ class ReadWatchdog:
             pace.until_done()
         else:
             future = self._pool.submit(work)
-        wait_s, seen = _PROMPT_S, None
-        while not future.wait(wait_s):
+        seen: list[int] = []
+        while not future.wait(_PROMPT_S):
             # The same read must be seen twice: time alone would blame a file when jettop was suspended.
-            with worker.lock:
-                worker.abandoned = seen is not None and worker.reading is seen
-                wait_s, seen = _PROMPT_S, worker.reading
-            if seen and worker.abandoned:
-                path, future.asked_at = seen
+            if seen and (path := worker.reading.pop(seen[0], None)):
+                worker.abandoned = True
                 self._stuck.reads[identify(path) or path] = future
                 return False
+            seen = list(worker.reading)
         future.result()
         return True
 
@@ -116,17 +115,16 @@ class ReadWatchdog:
         self, worker: _Worker, steps: Steps, read: Read, identify: Identify, text: Text | None
     ) -> Text | None:
         """An abandoned worker returns the text of the file that held it up."""
-        stuck = self._stuck
+        stuck, reading = self._stuck, worker.reading
         with suppress(StopIteration):
-            while True:
-                path = steps.send(text)
+            for number in count():
+                step = steps.send(text)
+                path, read_it = (step, read) if isinstance(step, str) else step
                 if stuck.reads and stuck.holds(file := identify(path)):
                     text = stuck.read(file, partial(self._pool.submit, partial(read, path)))
                     continue
-                worker.reading = path, time.monotonic()
-                text = read(path)
-                with worker.lock:
-                    if worker.abandoned:
-                        return text
-                    worker.reading = None
+                reading[number] = path
+                text = read_it(path)
+                if reading.pop(number, None) is None:
+                    return text
         return None

@@ -12,7 +12,7 @@ from shlex import quote
 from typing import NamedTuple
 
 from jettop.sources.board.files import STUCK, Failure, Files, Frame, Plan, Texts, decode, failure_of, is_wild
-from jettop.sources.board.pacing import RESTING_LOAD, FrameSchedule, LoadSchedule
+from jettop.sources.board.pacing import RESTING_LOAD, ROUND_S, FrameSchedule, LoadRead, LoadSchedule
 from jettop.sources.board.readers.identity import DEVICE_TREES, PACKAGES
 from jettop.sources.board.stuck import StuckFiles
 from jettop.sources.pool import DaemonPool, TimedFuture
@@ -22,7 +22,6 @@ _LISTING_S = 30.0
 _PROMPT_S = 0.5
 
 _LOAD_SLOT_S = 0.2  # without bash, each wait costs the board a process
-_ROUND_S = 1.0
 _ROUND_LATE_S = 0.2
 _ROUND_BLOCKED_S = 2.0
 _MOST_ROUNDS = 4  # under way at once, as on a slow link
@@ -123,7 +122,7 @@ class RemoteFiles(Files):
     def _start_round(self, plan: Plan, due: float) -> None:
         """Asks for the reads of the load up to the next frame, or for a second if that is far off."""
         now = time.monotonic()
-        self._round_ends_at = due if due - now < 1.5 * _ROUND_S else now + _ROUND_S
+        self._round_ends_at = due if due - now < 1.5 * ROUND_S else now + ROUND_S
         if plan.load and not self._batches.stuck.holds(plan.load):
             self._loads.start_round(plan.load, self._round_ends_at, may_gate=plan.power is not None)
 
@@ -195,7 +194,7 @@ class _BatchReader:
 
 class _Round(NamedTuple):
     answer: Answer
-    seconds: list[float]  # that each of its reads stands for
+    reads: list[LoadRead]
     ends_at: float
 
 
@@ -223,12 +222,10 @@ class _LoadReader:
         if may_gate and schedule.rests_at(ends_at):
             self._rests_until = ends_at
             return
-        moments, seconds = [now], list[float]()
-        while not seconds or schedule.due < ends_at:
-            moments.append(max(moments[-1], min(schedule.due, ends_at)))
-            seconds.append(schedule.advance(moments[-1]))
+        reads = schedule.round(ends_at)
+        moments = [now, *(moment for moment, _ in reads)]
         waits = " ".join(f"{later - earlier:.3f}" for earlier, later in pairwise(moments))
-        self._rounds.append(_Round(self._worker.ask(f"readings {_quoted(path)} {waits}"), seconds, ends_at))
+        self._rounds.append(_Round(self._worker.ask(f"readings {_quoted(path)} {waits}"), reads, ends_at))
 
     def take(self, until: float) -> list[tuple[float, str]]:
         """The reads of the rounds that were to end by then, as a frame holds them."""
@@ -241,10 +238,8 @@ class _LoadReader:
     def _collect(self, until: float) -> None:
         for each in [each for each in self._rounds if each.ends_at <= until and each.answer.done()]:
             self._rounds.remove(each)
-            texts = each.answer.result().decode(errors="replace").split(" ")
-            for seconds, text in zip(each.seconds, texts, strict=False):
-                self._schedule.note(text or None)  # a failed read gives an empty word
-                self._loads += [(seconds, text)] if text else []
+            words = each.answer.result().decode(errors="replace").split(" ")  # empty where a read failed
+            self._loads += self._schedule.note(each.reads, (word or None for word in words))
 
 
 def _all_done(answers: Iterable[Answer]) -> bool:

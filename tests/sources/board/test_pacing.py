@@ -1,5 +1,6 @@
 """The pace at which the load is read, on a simulated clock."""
 
+import os
 import threading
 from itertools import pairwise
 from statistics import mean
@@ -8,7 +9,6 @@ from types import SimpleNamespace
 import pytest
 
 from jettop.sources.board import local, pacing
-from jettop.sources.board.local import OpenFile
 from jettop.sources.opening import SourceOptions, open_board
 from tests import boards
 
@@ -28,15 +28,15 @@ def run(tmp_path, monkeypatch):
         return True
 
     def run(load_at, seconds, interval_s=1.0):
-        reads, real_read = [], OpenFile.read
+        reads, real_read = [], os.pread
 
-        def read(file):
-            if (text := real_read(file)) != STAND_IN:
-                return text
+        def read(*arguments):
+            if (content := real_read(*arguments)).strip() != STAND_IN.encode():
+                return content
             reads.append(clock.now)
-            return str(load_at(clock.now))
+            return b"%d\n" % load_at(clock.now)
 
-        monkeypatch.setattr(OpenFile, "read", read)
+        monkeypatch.setattr(os, "pread", read)
         samples = iter(open_board(SourceOptions(root=root, interval_s=interval_s)))
         loads = [next(samples)["gpu.load_pct"] for _ in range(round(seconds / interval_s) + 1)]
         samples.close()

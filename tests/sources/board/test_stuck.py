@@ -4,10 +4,12 @@ import errno
 import os
 import threading
 import time
+from contextlib import closing
+from itertools import count
 
 import pytest
 
-from jettop.sources.board.files import STUCK
+from jettop.sources.board.files import STUCK, Plan
 from jettop.sources.board.local import LocalFiles, OpenFile
 from tests import boards
 from tests.waiting import until
@@ -65,6 +67,26 @@ def test_a_blocked_load_costs_only_the_load(watch, block):
     block(board.file(f"{GPU}/load"))
     sample = board.next()
     assert ("gpu.load_pct" in sample, sample["gpu.clock_mhz"]) == (False, 918)
+
+
+def test_a_load_that_blocks_between_two_frames_keeps_the_reads_before_it(tmp_path, monkeypatch):
+    boards.write(tmp_path, "/load", 777)
+    boards.write(tmp_path, "/temp", 41000)
+    real_read, reads, released = os.pread, count(1), threading.Event()
+
+    def read(*arguments):
+        if (content := real_read(*arguments)).startswith(b"777") and next(reads) == 2:
+            released.wait()
+        return content
+
+    monkeypatch.setattr(os, "pread", read)
+    with closing(LocalFiles(tmp_path, 1, first_s=1)) as files:
+        plan = Plan(("/temp",), load="/load")
+        frame = files.next_frame(plan)
+        assert (frame.texts, frame.loads) == ({"/temp": "41000"}, [(0.1, "777")])
+        assert not files.next_frame(plan).loads
+        released.set()
+        until(lambda: len(files.next_frame(plan).loads) > 2)
 
 
 def test_a_file_with_several_names_is_waited_for_once(tmp_path, block):
