@@ -64,7 +64,8 @@ def _clock(view: ViewState, width: int) -> str:
     when = view.sample.when
     if when is None or view.session.source.kind == "capture":
         return ""
-    return f"  {when:%F %T}" if width >= _WIDTH_FOR_DATE and not view.session.live else f"  {when:%T}"
+    date = f"{when.date()} " if width >= _WIDTH_FOR_DATE and not view.session.live else ""
+    return f"  {date}{when.hour:02}:{when.minute:02}:{when.second:02}"
 
 
 def _simulated(view: ViewState) -> Line:

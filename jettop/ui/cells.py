@@ -39,11 +39,13 @@ class Cells:
 
     def update(self, patches: Iterable[Patch]) -> str:
         """Takes in the patches, and gives the text and escape codes that bring the terminal in line."""
-        codes = []
+        patches, codes = list(patches), []
+        differences, end_of_patch = self._replace(patches), 0
         held = _UNKNOWN  # another program may have written since the last time
         for left, y, text, pens in patches:
-            cursor = None
-            for stretch in _stretches(self._replace(left, y, text, pens)):
+            cursor, offset = None, end_of_patch
+            end_of_patch += len(text)
+            for stretch in _stretches(differences[offset:end_of_patch]):
                 start, stop = stretch.span()
                 codes.append(f"\x1b[{start - cursor}C" if cursor else f"\x1b[{y + 1};{left + start + 1}H")
                 while start < stop:
@@ -55,22 +57,27 @@ class Cells:
                 cursor = stop
         return "".join(codes)
 
-    def _replace(self, x: int, y: int, text: str, pens: str) -> str:
-        """Returns a character for each one of the text, which is NUL where it already shows."""
-        shown, shown_pens = self._texts[y], self._pens[y]
-        if has_unusual_widths(text):  # terminals disagree on them, so the text is always sent whole
-            width = cell_len(text)
-            self._pens[y] = shown_pens[:x] + _UNKNOWN * width + shown_pens[x + width :]
-            return pens
-        end = x + len(text)
-        self._texts[y] = shown[:x] + text + shown[end:]
-        self._pens[y] = shown_pens[:x] + pens + shown_pens[end:]
-        differences = _bits(shown[x:end]) ^ _bits(text) | _bits(shown_pens[x:end]) ^ _bits(pens)
-        return differences.to_bytes(2 * len(text), sys.byteorder).decode("utf-16")
+    def _replace(self, patches: list[Patch]) -> str:
+        """Returns a character for each one of the patches' texts, which is NUL where it already shows."""
+        compared = [("", "", "", "")]
+        for x, y, text, pens in patches:
+            shown, shown_pens = self._texts[y], self._pens[y]
+            if has_unusual_widths(text):  # terminals disagree on them, so the text is always sent whole
+                width = cell_len(text)
+                self._pens[y] = shown_pens[:x] + _UNKNOWN * width + shown_pens[x + width :]
+                compared.append((pens, pens, _UNKNOWN * len(pens), pens))
+            else:
+                end = x + len(text)
+                self._texts[y] = shown[:x] + text + shown[end:]
+                self._pens[y] = shown_pens[:x] + pens + shown_pens[end:]
+                compared.append((shown[x:end], text, shown_pens[x:end], pens))
+        old_text, new_text, old_pens, new_pens = map("".join, zip(*compared, strict=True))
+        differences = _bits(old_text) ^ _bits(new_text) | _bits(old_pens) ^ _bits(new_pens)
+        return differences.to_bytes(2 * len(new_text), sys.byteorder).decode("utf-16")
 
 
 def _bits(text: str) -> int:
-    """As one number, a line is compared in a single step, where a loop would take one for each cell."""
+    """As one number, a frame is compared in a single step, where a loop would take one for each cell."""
     return int.from_bytes(text.encode("utf-16")[2:], sys.byteorder)  # less its byte order mark
 
 

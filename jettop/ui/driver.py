@@ -51,7 +51,7 @@ class TerminalDriver(Driver):
         self._terminal_size = Size()
         self._cells = Cells(0, 0, None)
         self._unsent = b""
-        self._dropped_frames = False
+        self._is_stalled = self._dropped_frames = False
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
             self._loop.add_signal_handler(number, app.exit)
         self._loop.add_signal_handler(signal.SIGTSTP, self._stop_until_in_front)
@@ -160,9 +160,10 @@ class TerminalDriver(Driver):
             self._hang_up()
         if self._unsent:
             self._loop.add_writer(SCREEN, self._send)
-        elif self._loop.remove_writer(SCREEN) and self._dropped_frames:
+        elif self._is_stalled and self._loop.remove_writer(SCREEN) and self._dropped_frames:
             self._dropped_frames = False
             self._app.refresh()
+        self._is_stalled = bool(self._unsent)
 
     def _hang_up(self) -> None:
         """The terminal is gone. A program that its shell has disowned gets no SIGHUP."""

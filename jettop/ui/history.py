@@ -62,7 +62,8 @@ class History:
             return [math.nan] * len(shown.rows)
         sum_up = self._mean if mean else self._peak
         return [
-            column[start] if stop - start == 1 else sum_up(name, start, stop) for start, stop in shown.rows
+            column[start] if stop - start == 1 else sum_up(name, start, stop) if stop > start else math.nan
+            for start, stop in shown.rows
         ]
 
     def rung(self, name: str, shown: ChartWindow, like: Setup, mean: bool = False) -> list[float]:

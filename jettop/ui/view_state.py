@@ -127,7 +127,7 @@ class ViewState:
             return usual_s
         return min(player.span_s or usual_s, length_s)
 
-    @property
+    @cached_property
     def is_crowded(self) -> bool:
         """Whether charts hold so many samples that their peaks alone would make a solid block."""
         return self.span_s > _CROWDED_SAMPLES * self.period_s

@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import zip_longest
 from operator import itemgetter
 
@@ -18,6 +19,8 @@ FILL: Span = ("", "fill")  # stretches when a line is fitted, so that what follo
 has_unusual_widths = re.compile("[^ -~°-÷Σ–-›←-≥─-●⠀-⣿]").search
 
 MARGIN = 4  # the border and one space, on each side
+
+wrap = lru_cache(maxsize=64)(textwrap.wrap)  # it is slow, and most texts stay from frame to frame
 
 _text_of = itemgetter(0)
 
@@ -82,14 +85,12 @@ def joined(parts: Iterable[Line], separator: str = " · ", style: str = "dim") -
 
 
 def wrapped(text: str, style: str, width: int) -> list[Line]:
-    if 0 < len(text) <= width:  # as the advice is on nearly every frame, and textwrap is slow
-        return [[(text, style)]]
-    return [[(row, style)] for row in textwrap.wrap(text, max(1, width))]
+    return [[(row, style)] for row in wrap(text, max(1, width))]
 
 
 def centred(text: str, width: int, height: int) -> list[Line]:
     """A note in the middle of a space that has nothing else to show."""
-    rows = textwrap.wrap(text, max(1, width))[: max(0, height)]
+    rows = wrap(text, max(1, width))[: max(0, height)]
     blank: list[Line] = [[] for _ in range((height - len(rows)) // 2)]
     lines = [*blank, *([(row.center(width), "dim")] for row in rows)]
     return [*lines, *([] for _ in range(height - len(lines)))]
@@ -133,23 +134,24 @@ def framed(card: Card, width: int, height: int) -> list[Line]:
     body = (card.body + [[]] * height)[: max(0, height - 2)]
     left, right = ("│ ", card.edge), (" │", card.edge)
     return [
-        _border("╭", title, card.corner, "╮", width, card.edge),
+        _border("╭╮", tuple(title), tuple(card.corner), width=width, style=card.edge),
         *[[left, *line, FILL, right] for line in body],
-        _border("╰", card.note, card.scale, "╯", width, card.edge),
+        _border("╰╯", tuple(card.note), tuple(card.scale), width=width, style=card.edge),
     ]
 
 
-def _border(start: str, left: Line, right: Line, end: str, width: int, style: str) -> Line:
+@lru_cache(maxsize=64)  # most stay the same from frame to frame
+def _border(corners: str, *labels: tuple[Span, ...], width: int, style: str) -> Line:
     room = width - MARGIN
-    left, right = _spaced(left), _spaced(right)
+    left, right = map(_spaced, labels)
     spare, wanted = room - length(left), length(right)
     if spare < 0:
         left, spare = _spaced(fit(left[1:], room - 2)), 0
     if wanted > spare:
         right, wanted = [], 0
     rule = "─" * (spare - wanted)
-    return [(f"{start}─", style), *left, (rule, style), *right, (f"─{end}", style)]
+    return [(f"{corners[0]}─", style), *left, (rule, style), *right, (f"─{corners[1]}", style)]
 
 
-def _spaced(label: Line) -> Line:
+def _spaced(label: Sequence[Span]) -> Line:
     return [(" ", "frame"), *label, (" ", "frame")] if label else []

@@ -1,5 +1,8 @@
 """The rows and charts that panels are made of."""
 
+from functools import lru_cache
+from operator import add
+
 from jettop.model.metrics import describe
 from jettop.specs.schema import Device, Mode
 from jettop.ui.draw import chart as plot
@@ -129,7 +132,7 @@ def add_history(
     window = view.window(2 * (width - gutter))
     if is_annotated:
         lines[0] = plot.marked(lines[0], time_axis.event_marks(view, window))
-    card.body += _with_ticks(lines, top / size, bottom / size) if gutter else lines
+    card.body += map(add, _ticks(len(lines), top / size, bottom / size), lines) if gutter else lines
     if has_times:
         card.body += window.once("times", lambda: [[gap(_GUTTER), *time_axis.axis(view, window)]])
     scale = "" if gutter else f"{bottom / size:.0f}–{_tick(top / size)}"
@@ -140,24 +143,26 @@ def add_history(
 
 def with_span(card: Card, view: ViewState, width: int, *labels: str) -> Card:
     """End the frame with the first label that fits beside its note, and the time that charts span."""
-    span = time_axis.span_words(view)
-    wordings = [*(f"{label} · {span}" for label in labels if label), span]
     room = width - 2 - (length(card.note) + 2 if card.note else 0)
-    card.scale = first_fitting(room, *([(words, "dim")] for words in wordings))
+    card.scale = _span_label(view.span_s, room, labels)
     return card
+
+
+@lru_cache(maxsize=64)
+def _span_label(span_s: float, room: int, labels: tuple[str, ...]) -> Line:
+    span = time_axis.span_words(span_s)
+    wordings = [*(f"{label} · {span}" for label in labels if label), span]
+    return first_fitting(room, *([(words, "dim")] for words in wordings))
 
 
 def _shows_mean(view: ViewState, height: int, behind: str | None) -> bool:
     return height > 1 and not behind and view.is_crowded
 
 
-def _with_ticks(lines: list[Line], top: float, bottom: float) -> list[Line]:
-    rows = len(lines)
+@lru_cache(maxsize=64)
+def _ticks(rows: int, top: float, bottom: float) -> list[Line]:
     ticks = {0: top, rows - 1: bottom} | ({rows // 2: (top + bottom) / 2} if rows >= 7 else {})
-    return [
-        [(f"{_tick(ticks[row]):>4} " if row in ticks else " " * _GUTTER, "dim"), *line]
-        for row, line in enumerate(lines)
-    ]
+    return [[(f"{_tick(ticks[row]):>4} " if row in ticks else " " * _GUTTER, "dim")] for row in range(rows)]
 
 
 def _tick(value: float) -> str:

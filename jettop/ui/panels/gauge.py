@@ -1,6 +1,5 @@
 """The gauge: how much of the GPU is achieved, why not more, and what to do."""
 
-from textwrap import wrap
 from typing import NamedTuple
 
 from jettop.model import facts as fact
@@ -9,7 +8,7 @@ from jettop.model.units import printable, rate_symbol, si_prefix, three_digits
 from jettop.outputs.wording import bandwidth_words, noun, pace_words, unit_words
 from jettop.ui import keys
 from jettop.ui.draw.chart import round_ceiling, tall
-from jettop.ui.draw.line import Card, Line, beside, first_fitting, fit, joined, length, spread, wrapped
+from jettop.ui.draw.line import Card, Line, beside, first_fitting, fit, joined, length, spread, wrap, wrapped
 from jettop.ui.panels import verdict
 from jettop.ui.panels.common import add_history, ceiling, legend
 from jettop.ui.panels.ladder import ladder, share_words
@@ -19,7 +18,7 @@ _ROWS_TO_STACK = 11  # the large figure above the ladder, and not beside it
 _FIGURE_WIDTH = 16
 _UNIT_WIDTH = 10
 _LONGEST_PHASE = 24  # leaves room for the precision
-_KEY_WIDTH = 16
+_KEY, _KEY_WIDTH = keys.hint(keys.PRECISION), 16
 _LEAST_FRACTION = 0.005  # of the peak's unit, that does not read as 0.00
 _ONLY_A_BOUND = "A bound from busy time; real work is less"
 _NO_MODULE = "No known module fits, so there is no peak. Press d to pick one, or give --device FILE.yaml."
@@ -39,7 +38,7 @@ def gauge(view: ViewState, width: int, height: int) -> Card:
     top = (_stacked if height >= _ROWS_TO_STACK else _side_by_side)(view, width, rows)
     title, subtitle = _title(view, width)
     body = [*top, *([] for _ in range(rows))][:rows] + foot
-    return Card(title, "gpu", body, subtitle, keys.hint(keys.PRECISION), note)
+    return Card(title, "gpu", body, subtitle, _KEY, note)
 
 
 def history(view: ViewState, width: int, height: int) -> Card:

@@ -13,9 +13,8 @@ _SPAN_UNITS = ((DAY_S, "d"), (3600, "h"), (60, "min"))
 _ROOM_FOR_A_TIME = 2.5  # times its own width
 
 
-def span_words(view: ViewState) -> str:
+def span_words(seconds: float) -> str:
     """`2 min`: the same for every chart on the screen."""
-    seconds = view.span_s
     size, unit = next(((size, unit) for size, unit in _SPAN_UNITS if seconds >= 1.65 * size), (1, "s"))
     return f"{seconds / size:.{2 if seconds / size < 99.5 else 3}g} {unit}"
 
