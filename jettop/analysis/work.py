@@ -205,7 +205,9 @@ def _state_workloads(timeline: Timeline, work: WorkTable, first_row: int) -> Non
     firsts = np.searchsorted(times, work.start_s + _JITTER_S, "right") * (
         work.start_s > timeline.time_s[0] + _JITTER_S
     )
+    # Up to the row that closes the work, and any more inside it: a run's last row can follow at once.
     stops = np.minimum(np.searchsorted(times, work.end_s - _JITTER_S) + 1, len(times))
+    stops = np.maximum(stops, np.searchsorted(times, work.end_s + _INSTANT_S))
     unnamed_before = np.append(0, np.cumsum(is_unnamed))
     for record in np.flatnonzero(unnamed_before[stops] > unnamed_before[np.minimum(firsts, stops)]):
         stated[firsts[record] : stops[record]] = work.which[record]

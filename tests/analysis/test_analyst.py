@@ -134,6 +134,15 @@ def test_floats_and_arrays_agree(rows):
         assert bulk == pytest.approx(dict(one_by_one.add(sample)), rel=1e-6)
 
 
+@pytest.mark.parametrize("last_step_s", [0.2, 0.019, 0.001, 0.0])
+def test_work_that_is_known_only_at_the_end_reaches_a_last_row_however_close(last_step_s):
+    end_s = 1 + last_step_s
+    raw = [Sample(time_s, {}) for time_s in (0.0, 0.5, 1.0)]
+    raw.append(Sample(end_s, {}, work=(Work(Workload("net"), -end_s, 0, 100 * end_s),)))
+    for sample in Analyst.of(Timeline(raw), choose()).timeline:
+        assert (sample.facts[fact.WORKLOAD_NAME], sample["workload.items_per_s"]) == ("net", 100)
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("count", [1, 40])
 def test_a_figure_that_overflows_is_missing(count):
