@@ -92,6 +92,7 @@ def is_governed(bench):
     return bench.service == "active" or fan._fan_of(bench.machine()).setting().is_automatic
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("board", BOARDS)
 def test_automatic_is_never_too_slow_and_fixed_stays_fixed(make_bench, monkeypatch, board, seed):

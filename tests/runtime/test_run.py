@@ -262,6 +262,7 @@ for _ in range(20):
 
 
 @pytest.mark.parametrize("name", UNEVEN)
+@pytest.mark.slow
 def test_uneven_work_is_counted_exactly_in_a_run_and_in_a_recording_beside_it(
     name, run, jettop, board, folder, tmp_path
 ):
