@@ -17,6 +17,15 @@ def where(condition: Values, then: Values, otherwise: Values) -> Values:
     return numpy.where(condition, then, otherwise)
 
 
+def floor(values: Values) -> Values:
+    """On a column of floats, `//` is several times slower."""
+    if isinstance(values, int | float):
+        return values // 1
+    import numpy
+
+    return numpy.floor(values)
+
+
 def known(values: Values) -> Values:
     return values == values
 

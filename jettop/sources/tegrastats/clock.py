@@ -138,12 +138,18 @@ class RowClock:
         self._time_s, self._timestamp = times.time_s[-1], timestamps[-1]
 
 
+def is_constant(values: Sequence[object]) -> bool:
+    if isinstance(values, array):  # its floats compare slowly, and its bytes at once
+        return values.tobytes() == values[:1].tobytes() * len(values)
+    return not values or values.count(values[0]) == len(values)
+
+
 def unstamped_runs(stamps: Sequence[float]) -> list[tuple[int, int]]:
     """(start, stop) for each run of rows without a stamp."""
+    if stamps and isnan(stamps[0]) and is_constant(stamps):
+        return [(0, len(stamps))]
     if not isnan(sum(stamps)):
         return []
-    if stamps[0] is nan and stamps.count(nan) == len(stamps):  # quick where one object was repeated
-        return [(0, len(stamps))]
     return [run.span() for run in _ONES.finditer(bytes(map(isnan, stamps)))]
 
 

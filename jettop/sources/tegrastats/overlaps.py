@@ -18,7 +18,7 @@ from typing import NamedTuple
 from jettop.model import facts as fact
 from jettop.model.sample import silence_limit_s
 from jettop.model.timeline import packed
-from jettop.sources.tegrastats.clock import LONGEST_TURN_S, unstamped_runs
+from jettop.sources.tegrastats.clock import LONGEST_TURN_S, is_constant, unstamped_runs
 from jettop.sources.tegrastats.stamps import NO_DATE
 
 _NEAR_ROWS = 256  # loggers take turns within this many
@@ -224,10 +224,9 @@ class _Rows:
         self.fresh = fresh or bytes(count)
         self.ram = _as("f", ram[:count] if ram else array("f", [nan]) * count)
         self._last = last
-        values = [last[0], *self.stamps]
-        for start, stop in unstamped_runs(values):  # a row without a stamp goes with the one before it
-            values[start:stop] = [values[start - 1]] * (stop - start)
-            self.stamps[start - 1 : stop - 1] = array("d", [values[start]]) * (stop - start)
+        for start, stop in unstamped_runs(self.stamps):  # a row without a stamp goes with the one before it
+            self.stamps[start:stop] = array("d", [self.before(start)[0]]) * (stop - start)
+        values = [last[0], *(self.stamps[:1] if is_constant(self.stamps) else self.stamps)]
         self.backs = (
             [] if values == sorted(values) else [*compress(range(count), map(lt, values[1:], values))]
         )

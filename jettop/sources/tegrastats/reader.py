@@ -1,7 +1,6 @@
 """Turns tegrastats text into blocks of timed rows."""
 
 import time
-from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import compress
@@ -18,6 +17,7 @@ from jettop.sources.tegrastats.clock import (
     RestartFinder,
     RowClock,
     RowTimes,
+    is_constant,
     unstamped_runs,
 )
 from jettop.sources.tegrastats.dates import date_of
@@ -107,7 +107,8 @@ class TegrastatsReader:
         rows.dates = {row: date for row, date in parsed.dates.items() if row <= seen}
         self._chooser.choose(rows, count, arrival_s)
         ram = parsed.readings.columns.get("ram.used_mib")
-        marks = rows.average_mw if any(rows.average_mw) else ram
+        lacks_rails = is_constant(rows.average_mw) and not any(rows.average_mw[:1])
+        marks = ram if lacks_rails else rows.average_mw
         order = self._overlaps.order(rows.stamps, count, len(self._waiting), marks, rows.at_average, ram)
         self._parsed = parsed.split(count)
         parsed.stamps, parsed.zones, parsed.assumed = (
@@ -142,7 +143,7 @@ class TegrastatsReader:
     def _stamps(self, count: int) -> list[float]:
         """The stamps of the first waiting rows, with those that cannot be right repaired or dropped."""
         head = self._waiting.stamps[:count]
-        if count > 1 and _is_constant(head):
+        if count > 1 and is_constant(head):
             could_be_real = self._waiting.dialects[0].has_own_stamp and head[0].is_integer()
             if count > _MOST_ROWS_A_SECOND or not could_be_real:
                 return [nan] * count
@@ -223,14 +224,8 @@ def _facts(
     return facts
 
 
-def _is_constant(values: Sequence[object]) -> bool:
-    if isinstance(values, array):  # its floats compare slowly, and its bytes at once
-        return values[1:].tobytes() == values[:-1].tobytes()
-    return values[1:] == values[:-1]
-
-
 def _changes(values: Sequence[object]) -> Iterable[int]:
-    return () if _is_constant(values) else compress(range(1, len(values)), map(ne, values[1:], values))
+    return () if is_constant(values) else compress(range(1, len(values)), map(ne, values[1:], values))
 
 
 def _end_of_window(stamps: list[float]) -> int:

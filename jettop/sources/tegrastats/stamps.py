@@ -6,7 +6,7 @@ from itertools import islice
 from math import inf, nan
 from typing import NamedTuple
 
-from jettop.model.arithmetic import Values, known, or_else, where
+from jettop.model.arithmetic import Values, floor, known, or_else, where
 
 NO_ZONE = inf
 
@@ -85,7 +85,8 @@ def _native(numbers: Sequence[Values]) -> Values:
     month, day, year, hour, minute, second = numbers[:6]
     # `ts "%F %T"` has this shape too, with the year first. Other digits come from a cut line just before.
     year_first = (month > 1900) & (year <= 31)
-    date = where(year_first, month, year), where(year_first, day, month % 100), where(year_first, year, day)
+    last_two = month - floor(month / 100) * 100
+    date = where(year_first, month, year), where(year_first, day, last_two), where(year_first, year, day)
     return calendar_seconds(*date, hour, minute, second)
 
 
@@ -118,5 +119,5 @@ def calendar_seconds(
     valid = valid & (hour < 24) & (minute < 60) & (second < 61)
     # Years that start in March end with their leap day, and in this range every fourth has one.
     early = month < 3
-    days = (year - early) * 1461 // 4 + ((month + 12 * early) * 153 - 457) // 5 + day - 719_484
+    days = floor((year - early) * 1461 / 4) + floor(((month + 12 * early) * 153 - 457) / 5) + day - 719_484
     return where(valid, days * 86400 + hour * 3600 + minute * 60 + second, nan)
