@@ -62,7 +62,7 @@ END
 }
 
 # ask_worker DESCRIPTOR ID COMMAND: like `ask`. An empty command stands for the one before.
-# Only a worker that has answered is asked again, so the pipe never fills.
+# A worker that falls behind is not asked again, so the pipe never fills.
 ask_worker() {
     kill -USR1 "$watchdog"
     printf '%s\n' "$mark $2 $3" >&"$1"

@@ -43,7 +43,8 @@ class RemoteFiles(Files):
         self._interval_s = interval_s
         self._with_each_frame = with_each_frame
         self._batches = _BatchReader(link)
-        self._new_load_reader = partial(_LoadReader, link, Worker(link, "loads"), interval_s)
+        # A round is asked for as the one before ends, whose answer may still be on its way.
+        self._new_load_reader = partial(_LoadReader, link, Worker(link, "loads", most_open=2), interval_s)
         self._loads = self._new_load_reader()
         self._frames: FrameSchedule | None = None
         self._round_ends_at = 0.0

@@ -367,24 +367,26 @@ class Worker:
     """A process of board.sh that answers a frequent question at less cost than `Link.ask`.
 
     While it is busy or blocked, or if it never started, questions go to `Link.ask`. For one thread.
+    It counts as busy once `most_open` questions are unanswered.
     """
 
-    def __init__(self, link: Link, job: Literal["frames", "loads", "reports"]) -> None:
+    def __init__(self, link: Link, job: Literal["frames", "loads", "reports"], most_open: int = 1) -> None:
         self._link = link
         self._descriptor, function = _WORKERS[job]
         self._command = ":"
-        self._answer = link.ask(self._command, through=f"start_worker {self._descriptor} {function}")
+        started = link.ask(self._command, through=f"start_worker {self._descriptor} {function}")
+        self._answers = deque([started] * most_open, maxlen=most_open)
 
     @property
     def is_free(self) -> bool:
-        return self._answer.done()
+        return self._answers[0].done()
 
     def ask(self, command: str, *, brief: bool = False) -> Answer:
         if not self.is_free or "\n" in command:
             return self._link.ask(command, brief=brief)
         new, self._command = "" if command == self._command else command, command
-        self._answer = self._link.ask(new, brief=brief, through=f"ask_worker {self._descriptor}")
-        return self._answer
+        self._answers.append(self._link.ask(new, brief=brief, through=f"ask_worker {self._descriptor}"))
+        return self._answers[-1]
 
 
 class RemoteProgram:

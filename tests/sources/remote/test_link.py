@@ -113,11 +113,12 @@ def test_workers_wait_without_a_process_repeat_a_command_and_keep_the_link_alive
     boards.write(root, "/it's a load", "417 and more")
     with closing(Link(remote.add(root), sudo=False, batch=True)) as board:
         board.log_in(":")
-        loads, frames = Worker(board, "loads"), Worker(board, "frames")
+        loads, frames = Worker(board, "loads", most_open=2), Worker(board, "frames")
         until(lambda: loads.is_free and frames.is_free)
         for _ in range(6):
             assert loads.ask("readings ./it*load 0 0.2 0.2").result(DEADLINE_S) == b"417 417 417 "
-        assert loads.ask("readings ./absent 0").result(DEADLINE_S) == b" "
+        first, second = loads.ask("readings ./it*load 0.2"), loads.ask("readings ./absent 0.1")
+        assert (first.result(DEADLINE_S), second.result(DEADLINE_S)) == (b"417 ", b" ")
         assert [frames.ask(f"echo {word}").result(DEADLINE_S) for word in "aab"] == [b"a", b"a", b"b"]
         os.mkfifo(root / "pipe")
         blocked = frames.ask("cat pipe")
