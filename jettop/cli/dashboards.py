@@ -12,7 +12,6 @@ import click
 from jettop.cli import options, work_options
 from jettop.cli.command import command_with_examples, config
 from jettop.model.errors import NoBoardError
-from jettop.runtime.session import FOLLOWED_HISTORY, Session
 from jettop.sources.opening import SourceOptions, open_board, open_log, open_source
 from jettop.ui import startup, terminal
 from jettop.ui.launch import Appearance, show, show_fleet
@@ -38,6 +37,9 @@ def watch_here(source: SourceOptions, appearance: Appearance) -> None:
         opened, message = open_source(replace(source, demo="vision")), _NO_JETSON
     if opened.kind == "capture" and source.interval_s:
         raise click.UsageError(f"--interval needs a live board, and {opened.name} is a capture of one moment")
+    # Only now, so that the analysis loads while the board's first sample is taken.
+    from jettop.runtime.session import Session
+
     show(Session(opened, source.overrides), appearance, message=message)
 
 
@@ -70,6 +72,8 @@ def replay_command(
 
     FILE may be compressed, or - for standard input. A recorder's numbered files are one log.
     """
+    from jettop.runtime.session import FOLLOWED_HISTORY, Session
+
     marked = "--marks" if marks else "--mark-lines" if source.mark_lines is not None else None
     if follow and (benchmark or marked):
         raise click.UsageError(
@@ -107,6 +111,8 @@ def ssh_command(names: tuple[str, ...], appearance: Appearance, source: SourceOp
 
     A HOST may be the name of a group in config.yaml.
     """
+    from jettop.runtime.session import Session
+
     terminal.require()
     hosts = config().hosts(names)
     if len(hosts) == 1:

@@ -1,6 +1,7 @@
 """The files of this machine, or of a folder that stands for its root."""
 
 import errno
+import fcntl
 import fnmatch
 import heapq
 import os
@@ -31,6 +32,7 @@ _LOAD_SLOT_S = 0.1
 _MAX_LINKS = 40
 _ONE_VALUE = 64  # bytes; most files hold a number, and a small buffer is much cheaper
 _CHUNK = 16384
+_DESCRIPTORS = 256  # more than a board's frame keeps open
 _SHORT = 1024  # a read that gives less has reached the end, which saves another call into the driver
 
 
@@ -156,6 +158,7 @@ class LocalFiles(Files):
     """The files under a local root. Those of a frame stay open if they can: opening costs ten reads."""
 
     def __init__(self, root: Path, interval_s: float, first_s: float = FIRST_FRAME_S) -> None:
+        _grow_descriptor_table()
         self._root = str(root.absolute())
         # A removed kernel file fails to read, so on the board itself it is enough to ask with the checks.
         self._may_be_unlinked = self._is_folder = self._root != "/"
@@ -267,6 +270,12 @@ class LocalFiles(Files):
             if path not in self._opened:
                 self._unopenable[path] = failure
             return failure
+
+
+def _grow_descriptor_table() -> None:
+    """Once a process has a second thread, the kernel takes about 10 ms over each doubling of the table."""
+    with suppress(OSError), open(os.devnull, "rb") as any_file:
+        os.close(fcntl.fcntl(any_file, fcntl.F_DUPFD_CLOEXEC, _DESCRIPTORS - 1))
 
 
 def _within_limit(content: bytes) -> bytes:
