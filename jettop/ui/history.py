@@ -1,11 +1,13 @@
 """A timeline's readings, fitted to the dots of a chart."""
 
+from __future__ import annotations
+
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from operator import itemgetter
+from operator import add, itemgetter
 
 from jettop.analysis.analyst import Analyst
 from jettop.analysis.columns import view
@@ -22,7 +24,28 @@ class ChartWindow:
     start_s: float
     step_s: float
     rows: list[tuple[int, int]]
+    _areas: dict[Hashable, list[str]] = field(default_factory=dict)  # as far as each has been drawn
     _charts: dict[Hashable, list[Line]] = field(default_factory=dict)
+
+    def scrolled_to(self, start_s: float, step_s: float, rows: list[tuple[int, int]]) -> ChartWindow:
+        """The next window, with the cells that stay on show. The last may have been unfinished."""
+        cells, gone = len(rows) // 2, round((start_s - self.start_s) / step_s / 2)
+        kept = self.rows[2 * gone : -2]
+        if gone < 0 or kept != rows[: len(kept)]:
+            return ChartWindow(start_s, step_s, rows)
+        whole = (each for each in self._areas.items() if len(each[1][0]) == cells)
+        return ChartWindow(
+            start_s, step_s, rows, {key: [row[gone:-1] for row in area] for key, area in whole}
+        )
+
+    def area(self, key: Hashable, draw: Callable[[ChartWindow], list[str]]) -> list[str]:
+        """`draw` is given only the part of the window that has scrolled in."""
+        kept = self._areas.get(key)
+        done = 2 * len(kept[0]) if kept else 0
+        if done < len(self.rows):
+            new = draw(ChartWindow(self.start_s + done * self.step_s, self.step_s, self.rows[done:]))
+            self._areas[key] = list(map(add, kept, new)) if kept else new
+        return self._areas[key]
 
     def once(self, key: Hashable, draw: Callable[[], list[Line]]) -> list[Line]:
         """A chart is drawn once for as long as its window stands still."""
@@ -45,15 +68,25 @@ class History:
         """With `bulk`, long stretches are gone through with NumPy."""
         self._analyst, self._timeline, self._bulk = analyst, analyst.timeline, bulk
         self._windows: dict[int, tuple[Hashable, ChartWindow]] = {}
+        self._dropped = 0
         self._highest: dict[Hashable, tuple[int, float]] = {}  # the rows seen so far, and their highest value
 
     def window(self, start_s: float, step_s: float, dots: int) -> ChartWindow:
         """The same object as last time, if it covers the same rows."""
         timeline = self._timeline
-        key = start_s, step_s, timeline.dropped, bisect_left(timeline.time_s, start_s + dots * step_s)
-        if dots not in self._windows or self._windows[dots][0] != key:
-            self._windows[dots] = key, ChartWindow(start_s, step_s, self._rows(start_s, step_s, dots))
-        return self._windows[dots][1]
+        if self._dropped != timeline.dropped:  # the rows have new numbers
+            self._dropped, self._windows = timeline.dropped, {}
+        times, end_s = timeline.time_s, start_s + dots * step_s
+        ends_blank = times[-1] < end_s - step_s  # even a sample after its end would fill that
+        key = start_s, step_s, bisect_left(times, end_s), ends_blank
+        last_key, last = self._windows.get(dots, (None, None))
+        if last and last_key == key:
+            return last
+        window = (last.scrolled_to if last else ChartWindow)(
+            start_s, step_s, self._rows(start_s, step_s, dots)
+        )
+        self._windows[dots] = key, window
+        return window
 
     def over(self, name: str, shown: ChartWindow, mean: bool = False) -> list[float]:
         """The highest reading under each dot, or their mean. NaN where there is none."""

@@ -1,6 +1,7 @@
 """Fitting a timeline to a chart."""
 
 import math
+import random
 import re
 from statistics import mean
 
@@ -11,10 +12,12 @@ from hypothesis import strategies as st
 from jettop.analysis.analyst import Analyst
 from jettop.model.sample import Sample
 from jettop.model.timeline import Timeline
+from jettop.specs.overrides import Overrides
 from jettop.ui.history import ChartWindow, History
+from jettop.ui.panels.common import chart
 from jettop.ui.playback import Player
 from jettop.ui.view_state import ViewState
-from tests.ui.harness import ORIN, Given, loaded, showing, steady, story
+from tests.ui.harness import ORIN, Fresh, Given, loaded, showing, steady, story
 
 
 async def test_the_whole_log_keeps_a_spike_of_one_sample():
@@ -49,6 +52,33 @@ async def test_a_live_chart_changes_once_for_each_cell_and_has_no_blank_edge():
             assert history.over("x", windows[-1]) == [1] * 2 * cells
     for cells, windows in seen.items():
         assert len(set(map(id, windows))) == pytest.approx(cells, abs=1)
+
+
+@pytest.mark.parametrize("kind", ["board", "file"])
+@pytest.mark.parametrize("seed", range(3))
+async def test_a_chart_that_has_scrolled_equals_one_drawn_afresh(kind, seed):
+    chance, time_s = random.Random(seed), 0.0
+    session = Fresh(Given(kind), Overrides(), history=160)
+    player = history = revision = None
+    for _ in range(400):
+        after = "gap" if chance.random() < 0.02 else None
+        time_s += 9 if after else chance.uniform(0.9, 1.1)
+        readings = {"gpu.clock_mhz": 1300.0, "gpu.load_pct": chance.uniform(0, 100)}
+        session.add(Sample(time_s, readings if chance.random() < 0.9 else {}, None, ORIN, after))
+        player = player or Player(session.timeline, following=True)
+        if chance.random() < 0.03:
+            player.zoom(chance.choice([-1, 1]), player.span_s or 120)
+        elif chance.random() < 0.05:
+            player.step(chance.randint(-9, 9))
+        elif chance.random() < 0.2:
+            player.to_end(growing=True)
+        if revision != session.revision:
+            revision, history = session.revision, History(session.analyst)
+        views = [ViewState(session, player, each) for each in (history, History(session.analyst))]
+        for name, top, width in ("gpu.load_pct", 100, 9), ("gpu.load_pct", 100, 31), ("flops.busy", 5e13, 75):
+            scrolled, afresh = (chart(view, name, top, width, 3, "gpu") for view in views)
+            assert scrolled == afresh
+    assert session.timeline.dropped
 
 
 async def test_every_chart_is_labelled_with_the_same_span():

@@ -8,6 +8,7 @@ from jettop.specs.schema import Device, Mode
 from jettop.ui.draw import chart as plot
 from jettop.ui.draw.chart import meter
 from jettop.ui.draw.line import Card, Line, centred, first_fitting, fit, gap, length
+from jettop.ui.history import ChartWindow
 from jettop.ui.panels import time_axis
 from jettop.ui.view_state import ViewState
 
@@ -75,23 +76,24 @@ def chart(
     """The history of a reading, before that of another if `behind` names one."""
     if height < 1 or width < 1:
         return []
-    window = view.window(2 * width)
-
+    window, history, setup = view.window(2 * width), view.history, view.setup
     with_mean = _shows_mean(view, height, behind)
+    scale = setup.precision, setup.unit, top, bottom, height
 
     def rows(metric: str, mean: bool = False) -> list[str]:
-        history, is_rung = view.history, metric.startswith("flops.")
-        values = (
-            history.rung(metric, window, view.setup, mean) if is_rung else history.over(metric, window, mean)
-        )
-        return plot.area(values, top, height, bottom)
+        def area(part: ChartWindow) -> list[str]:
+            is_rung = metric.startswith("flops.")
+            values = history.rung(metric, part, setup, mean) if is_rung else history.over(metric, part, mean)
+            return plot.area(values, top, height, bottom)
+
+        return window.area((metric, mean, scale), area)
 
     def drawn() -> list[Line]:
         if behind or with_mean:
             return plot.layered(rows(name, with_mean), rows(behind or name), hue)
         return plot.shaded(rows(name), hue)
 
-    lines = window.once((name, behind, with_mean, view.setup.precision, top, bottom, height, hue), drawn)
+    lines = window.once((name, behind, with_mean, scale, hue), drawn)
     if view.player.following:
         return lines
     cursor = window.dot_at(view.player.time_s) // 2
