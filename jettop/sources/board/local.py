@@ -28,6 +28,7 @@ from jettop.sources.board.pacing import FIRST_FRAME_S, RESTING_LOAD, ROUND_S, Fr
 from jettop.sources.board.stuck import Pace, ReadWatchdog, Steps
 
 _WILD_PART = re.compile(r"(/[^/*[]*[*[][^/]*)")
+_KERNELS_FILES = ("/sys/", "/proc/")
 _LOAD_SLOT_S = 0.1
 _MAX_LINKS = 40
 _ONE_VALUE = 64  # bytes; most files hold a number, and a small buffer is much cheaper
@@ -39,10 +40,11 @@ _SHORT = 1024  # a read that gives less has reached the end, which saves another
 class OpenFile:
     """An open descriptor. It closes when the last reference goes, so never under a blocked thread."""
 
-    __slots__ = ("_descriptor", "_is_long", "is_spent")
+    __slots__ = ("_descriptor", "_is_long", "is_replaceable", "is_spent")
 
-    def __init__(self, descriptor: int) -> None:
+    def __init__(self, descriptor: int, is_replaceable: bool) -> None:
         self._descriptor = descriptor
+        self.is_replaceable = is_replaceable
         self._is_long = False
         self.is_spent = False  # it cannot seek, as most of debugfs cannot, and so gives its text only once
 
@@ -90,7 +92,11 @@ class FileTree:
         self._resolved = {"": ""}
 
     def open(self, path: str) -> OpenFile:
-        return OpenFile(os.open(self._locate(path), os.O_RDONLY | os.O_NOCTTY))
+        return OpenFile(os.open(self._locate(path), os.O_RDONLY | os.O_NOCTTY), self.is_replaceable(path))
+
+    def is_replaceable(self, path: str) -> bool:
+        """Whether a descriptor can go on giving an old file. A kernel file that has gone fails to read."""
+        return bool(self._root) or not path.startswith(_KERNELS_FILES)
 
     def read(self, path: str) -> Text | None:
         try:
@@ -160,8 +166,6 @@ class LocalFiles(Files):
     def __init__(self, root: Path, interval_s: float, first_s: float = FIRST_FRAME_S) -> None:
         _grow_descriptor_table()
         self._root = str(root.absolute())
-        # A removed kernel file fails to read, so on the board itself it is enough to ask with the checks.
-        self._may_be_unlinked = self._is_folder = self._root != "/"
         self._watchdog = ReadWatchdog()
         self._frames = FrameSchedule(interval_s, first_s)
         self._loads = LoadSchedule(_LOAD_SLOT_S)
@@ -230,9 +234,7 @@ class LocalFiles(Files):
                 loads.append(RESTING_LOAD)
             else:
                 yield from self._round(plan.load, frames.due, loads)
-        checking = frames.advance()
-        self._may_be_unlinked = checking or self._is_folder
-        if checking:
+        if frames.advance():
             self._unopenable.clear()
             self._checked = Texts()
             yield from _into(self._checked, self._tree.expand(plan.checks))
@@ -251,11 +253,11 @@ class LocalFiles(Files):
             loads += self._loads.note(reads, [text, *map(decode, contents)])
 
     def _read_kept(self, path: str) -> Text | None:
-        if self._checked is not None:  # a check must find the file that is there now
-            return self._tree.read(path)
+        if self._checked is not None and self._tree.is_replaceable(path):
+            return self._tree.read(path)  # a link may have been changed
         file = self._kept.get(path)
         try:
-            if file is None or (self._may_be_unlinked and file.is_unlinked()):
+            if file is None or (file.is_replaceable and file.is_unlinked()):
                 if path in self._unopenable:
                     return self._unopenable[path]
                 file = self._kept[path] = self._tree.open(path)

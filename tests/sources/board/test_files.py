@@ -1,8 +1,11 @@
+import subprocess
+import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
-from jettop.sources.board.files import Texts
+from jettop.sources.board.files import Plan, Texts
 from jettop.sources.board.local import LocalFiles
 from tests import boards
 
@@ -24,3 +27,39 @@ def test_a_pattern_means_what_it_does_in_a_shell_and_never_crosses_a_slash(tmp_p
     assert Texts.fromkeys(PATHS, "1").matching(pattern) == expected
     with closing(LocalFiles(tmp_path, 1)) as files:
         assert files.fetch([pattern]).keys() == set(expected)
+
+
+def checked(files, plan):
+    while (frame := files.next_frame(plan)).checked is None:
+        pass
+    return frame.checked
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_checks_notice_a_kernel_file_that_changes_or_goes():
+    with (
+        closing(LocalFiles(Path("/"), 0.001)) as files,
+        subprocess.Popen(["sh", "-c", "read name; printf $name >/proc/$$/comm; echo; read end"],
+                         stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as shell,
+    ):  # fmt: skip
+        plan = Plan((), (path := f"/proc/{shell.pid}/comm",))
+        assert checked(files, plan) == {path: "sh"}
+        shell.stdin.write(b"renamed\n")
+        shell.stdout.readline()
+        assert checked(files, plan) == {path: "renamed"}
+        shell.communicate()
+        assert checked(files, plan).text(path) == ""
+
+
+def test_on_the_board_itself_a_replaced_file_shows_at_once_and_a_changed_link_with_the_checks(tmp_path):
+    status, link = boards.write(tmp_path, "status", "old"), tmp_path / "link"
+    link.symlink_to(boards.write(tmp_path, "first", 1))
+    plan = Plan((str(status),), (str(link),))
+    with closing(LocalFiles(Path("/"), 0.001)) as files:
+        assert checked(files, plan) == {str(link): "1"}
+        files.next_frame(plan)
+        boards.write(tmp_path, "status", "new")
+        assert files.next_frame(plan).texts == {str(status): "new"}
+        link.unlink()
+        link.symlink_to(boards.write(tmp_path, "second", 2))
+        assert checked(files, plan) == {str(link): "2"}
