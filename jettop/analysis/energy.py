@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from jettop.analysis.columns import steps_s, view
-from jettop.model.arithmetic import Values
+from jettop.model.arithmetic import Values, known
 from jettop.model.metrics import TOTAL, describe
 from jettop.model.timeline import Timeline
 
@@ -25,7 +25,7 @@ class EnergyMeter:
 
     def add(self, time_s: float, readings: Mapping[str, float], after_break: bool) -> None:
         """Count in the step that ends with one more row."""
-        watts = {name: value for name, value in readings.items() if is_power(name) and value == value}
+        watts = {name: readings[name] for name in filter(is_power, readings) if known(readings[name])}
         step_s = time_s - self._time_s
         for name in () if after_break else watts.keys() & self._watts.keys():
             self._count(name, _step_j(self._watts[name], watts[name], step_s), step_s)

@@ -7,7 +7,7 @@ import pwd
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from math import inf
@@ -195,8 +195,11 @@ class ReportReader:
         self._looked_at: float | None = None
         self._sightings: list[Sighting] = []
 
-    def look(self, files: Iterable[ReportFile], now: float) -> None:
+    def look(self, files: Sequence[ReportFile], now: float) -> None:
         """Take in the files as they are at a monotonic time. Work done before the first look is left out."""
+        if not (files or self._trackers or self._sightings):  # as on most boards, most of the time
+            self._looked_at = now
+            return
         # Earlier looks keep their counts, but only this one's rates are live.
         self._sightings = [s._replace(work=s.work._replace(smoothed=Rates())) for s in self._sightings]
         owned = Counter[str]()
@@ -304,7 +307,7 @@ class LocalReports:
         oldest_s = inf if self._looked_at is None else DEAD_AFTER_S + now - self._looked_at
         files = folder.read_files(self._folder, -DEAD_AFTER_S, oldest_s)
         self._looked_at = time.monotonic()
-        self._reader.look((file._replace(owner=_user_name(file.owner)) for file in files), self._looked_at)
+        self._reader.look([file._replace(owner=_user_name(file.owner)) for file in files], self._looked_at)
         if now >= self._sweep_at:
             self._sweep_at = now + folder.LINGER_S
             folder.sweep(self._folder)

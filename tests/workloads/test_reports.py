@@ -27,9 +27,9 @@ class Board:
 
     def look(self, *contents, at=None, age_s=0.0):
         self.now = self.now + 1 if at is None else 1000 + at
-        files = (
+        files = [
             ReportFile(f"jettop-{n}.json", "robot", each, age_s) for n, each in enumerate(contents) if each
-        )
+        ]
         self.reader.look(files, self.now)
         self.live.add(self.reader.take(), draft := Draft(), self.now)
         self.items += sum(work.items for work in draft.work)

@@ -70,7 +70,8 @@ class Texts(dict[str, Text]):
         found = []
         for pattern in patterns:
             if is_wild(pattern):
-                found += in_natural_order(filter(matcher(pattern), self))
+                *_, part = filter(None, ["/", *_WILDCARD.split(pattern)])  # rules out most paths cheaply
+                found += in_natural_order(filter(matcher(pattern), [path for path in self if part in path]))
             elif pattern in self:
                 found.append(pattern)
         return found

@@ -126,7 +126,7 @@ class RemoteReports:
         self._collect()
         if self._read_at > -inf:
             now = time.monotonic()
-            aged = (each._replace(age_s=each.age_s + now - self._read_at) for each in self._files)
+            aged = [each._replace(age_s=each.age_s + now - self._read_at) for each in self._files]
             self._reader.look(aged, now)
         return self._reader.take()
 

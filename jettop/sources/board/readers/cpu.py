@@ -1,6 +1,7 @@
 """Each core's load, clock and governor, and whether jetson_clocks has locked the clocks."""
 
 import re
+from functools import lru_cache
 
 from jettop.model import facts as fact
 from jettop.model.sample import Draft
@@ -33,11 +34,12 @@ class Cpu(Reader):
         ticks = _ticks(discovered.text(STAT))
         if self._ticks is None:
             self._ticks = ticks
-        online = _cores(discovered.text(_ONLINE)) or set(ticks)
-        self._cores = sorted(_cores(discovered.text(_PRESENT)) | online | set(ticks))
+        online = _cores(discovered.text(_ONLINE)) or frozenset(ticks)
+        cores = sorted(_cores(discovered.text(_PRESENT)) | online | set(ticks))
+        self._cores = [(n, f"cpu.{n}.on", f"cpu.{n}.clock_mhz", f"cpu.{n}.load_pct") for n in cores]
         self.paths = [STAT, _ONLINE]
-        for core in self._cores:
-            self.numbers[f"cpu.{core}.clock_mhz"] = _cpufreq(core, "scaling_cur_freq"), 1e3
+        for core, _, clock, _ in self._cores:
+            self.numbers[clock] = _cpufreq(core, "scaling_cur_freq"), 1e3
         for core in online:
             if governor := discovered.text(_cpufreq(core, "scaling_governor")):
                 self.facts[fact.cpu_governor(core)] = governor
@@ -49,15 +51,15 @@ class Cpu(Reader):
 
     def read(self, frame: Frame, draft: Draft) -> None:
         ticks = _ticks(frame.texts.text(STAT))
-        online = _cores(frame.texts.text(_ONLINE)) or set(ticks)
+        online = _cores(frame.texts.text(_ONLINE)) or frozenset(ticks)
         self._update_loads(ticks)
         readings = draft.readings
-        for core in self._cores if online else ():
-            readings[f"cpu.{core}.on"] = float(core in online)
+        for core, on, clock, load in self._cores if online else ():
+            readings[on] = float(core in online)
             if core not in online:
-                readings.pop(f"cpu.{core}.clock_mhz", None)  # its cluster's, not its own
+                readings.pop(clock, None)  # its cluster's, not its own
             elif core in self._loads:
-                readings[f"cpu.{core}.load_pct"] = self._loads[core]
+                readings[load] = self._loads[core]
 
     def _update_loads(self, ticks: dict[int, tuple[int, int]]) -> None:
         before, loads = self._ticks or {}, {}
@@ -74,11 +76,12 @@ def _cpufreq(core: int, name: str) -> str:
     return f"{_CPUS}/cpu{core}/cpufreq/{name}"
 
 
-def _cores(ranges: str) -> set[int]:
+@lru_cache(maxsize=4)
+def _cores(ranges: str) -> frozenset[int]:
     """Those in `0-3,6`."""
-    return {
+    return frozenset(
         core for first, last in _RANGE.findall(ranges) for core in range(int(first), int(last or first) + 1)
-    }
+    )
 
 
 def _ticks(stat: str) -> dict[int, tuple[int, int]]:
@@ -90,7 +93,7 @@ def _ticks(stat: str) -> dict[int, tuple[int, int]]:
     return found
 
 
-def _clocks_locked(discovered: Texts, online: set[int]) -> str | None:
+def _clocks_locked(discovered: Texts, online: frozenset[int]) -> str | None:
     """jetson_clocks keeps no flag. It raises the minimum of the GPU and of every core to the maximum."""
     gpu = clock_folder(discovered)
     paths = [(_cpufreq(core, "scaling_min_freq"), _cpufreq(core, "scaling_max_freq")) for core in online]

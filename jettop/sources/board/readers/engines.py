@@ -33,27 +33,31 @@ class Engines(Reader):
     def configure(self, discovered: Texts) -> None:
         counts = _by_engine(discovered.readable(*_DEBUG_COUNTS))
         states = [path for path, state in discovered.readable(*_STATES).items() if state != "unsupported"]
-        self._states = counts | _by_engine(states)
+        switches = counts | _by_engine(states)
         rates = {engine: f"{folder_of(path)}/clk_rate" for engine, path in counts.items()}
         for engine, path in (rates | _by_engine(discovered.readable(*_RATES))).items():
-            if engine in self._states:  # a rate is set whether or not the engine runs
+            if engine in switches:  # a rate is set whether or not the engine runs
                 self.numbers[f"engine.{engine}.clock_mhz"] = path, 1e6
         for pattern, divisor in ((_USAGES, 10), (_DLA_USAGES, 1)):
             for engine, path in _by_engine(discovered.readable(pattern)).items():
                 self.numbers[f"engine.{engine}.load_pct"] = path, divisor
-        self.paths = list(self._states.values())
+        self.paths = list(switches.values())
+        self._engines = [
+            (path, *(f"engine.{engine}.{kind}" for kind in ("on", "clock_mhz", "load_pct")))
+            for engine, path in switches.items()
+        ]
         if not has_debugfs(discovered):
             self.needs_root("engine")
 
     def read(self, frame: Frame, draft: Draft) -> None:
         readings = draft.readings
-        for engine, path in self._states.items():
+        for path, on, clock, load in self._engines:
             state = frame.texts.text(path)
             if state:
-                readings[f"engine.{engine}.on"] = float(state not in _OFF)
+                readings[on] = float(state not in _OFF)
             if not state or state in _OFF:
-                readings.pop(f"engine.{engine}.clock_mhz", None)
-                readings.pop(f"engine.{engine}.load_pct", None)
+                readings.pop(clock, None)
+                readings.pop(load, None)
 
 
 def _by_engine(paths: Iterable[str]) -> dict[str, str]:
