@@ -5,7 +5,7 @@ A subsystem keeps one hue; amber and red are kept for limits.
 
 from collections.abc import Iterator
 from itertools import groupby
-from operator import itemgetter, mul
+from operator import itemgetter
 
 from rich.cells import cell_len
 from rich.color import Color, blend_rgb
@@ -16,7 +16,7 @@ from textual.strip import Strip
 from jettop.outputs.ascii import SHAPES
 from jettop.ui.cells import Patch, pen_for
 from jettop.ui.draw.chart import SHADES
-from jettop.ui.draw.line import Line, fit, gap
+from jettop.ui.draw.line import Line, fit
 
 HUES = ("gpu", "memory", "cpu", "power", "heat")
 
@@ -71,9 +71,11 @@ class Theme:
         return Strip([Segment(text, styles[style]) for text, style in self._fitted(line, width)], width)
 
     def patch(self, x: int, y: int, line: Line, width: int, *, stale: bool = False) -> Patch:
-        texts, styles = zip(*self._fitted(line, width) or [gap(0)], strict=True)
-        pens = map(self._pens[stale].__getitem__, styles)
-        return x, y, "".join(texts), "".join(map(mul, pens, map(len, texts)))
+        pen_of, texts, pens = self._pens[stale], "", ""
+        for text, style in self._fitted(line, width):
+            texts += text
+            pens += pen_of[style] * len(text)
+        return x, y, texts, pens
 
     def _fitted(self, line: Line, width: int) -> Line:
         if not self.ascii_only:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import zip_longest
-from operator import itemgetter
 
 from rich.cells import cell_len, set_cell_size
 
@@ -22,11 +21,11 @@ MARGIN = 4  # the border and one space, on each side
 
 wrap = lru_cache(maxsize=64)(textwrap.wrap)  # it is slow, and most texts stay from frame to frame
 
-_text_of = itemgetter(0)
-
 
 def length(line: Line) -> int:
-    text = "".join(map(_text_of, line))
+    text = ""
+    for part, _ in line:  # quicker than a join, for so few parts
+        text += part
     return cell_len(text) if has_unusual_widths(text) else len(text)
 
 
@@ -69,7 +68,8 @@ def first_fitting(width: int, *choices: Line) -> Line:
 
 def leading_parts(width: int, start: Line, parts: Sequence[Line]) -> Line:
     """`start`, and as many of the first parts as fit after it, but at least one."""
-    return first_fitting(width, *([*start, *joined(parts[:count])] for count in range(len(parts), 0, -1)))
+    line = [*start, *joined(parts)]
+    return line if len(parts) < 2 or length(line) <= width else leading_parts(width, start, parts[:-1])
 
 
 def highlighted(line: Line, hue: str, width: int) -> Line:
@@ -85,7 +85,8 @@ def joined(parts: Iterable[Line], separator: str = " · ", style: str = "dim") -
 
 
 def wrapped(text: str, style: str, width: int) -> list[Line]:
-    return [[(row, style)] for row in wrap(text, max(1, width))]
+    rows = [text] if 0 < len(text) <= width and text.isprintable() else wrap(text, max(1, width))
+    return [[(row, style)] for row in rows]
 
 
 def centred(text: str, width: int, height: int) -> list[Line]:

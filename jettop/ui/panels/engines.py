@@ -15,7 +15,7 @@ def at_work(view: ViewState, width: int) -> Line:
     parts = [
         [(f"{engine.upper()} {view.text(name)}", "dim")] for engine, name in loads.items() if view.get(name)
     ]
-    return leading_parts(width, [], parts) if parts else []
+    return leading_parts(width, [], parts)
 
 
 def table(view: ViewState, width: int, height: int) -> Card:

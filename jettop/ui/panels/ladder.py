@@ -7,7 +7,7 @@ from jettop.analysis.gauge import counted_sms, mode_limits
 from jettop.model import facts as fact
 from jettop.model.metrics import BANDWIDTH
 from jettop.model.units import format_share
-from jettop.ui.draw.line import Line, first_fitting, joined
+from jettop.ui.draw.line import Line, first_fitting, leading_parts
 from jettop.ui.view_state import ViewState
 
 _RUNGS = {  # the style of each bar, and what the step down to it is lost to
@@ -42,13 +42,12 @@ class _Columns:
         """Dots reach from the bar to the share above it. Notes that do not fit go, from the last."""
         filled = min(self._bar, round(max(0, share) * self._bar))
         dots = "·" * (round(above * self._bar) - filled)
-        said = (joined(notes[:count]) for count in range(len(notes), 0, -1))
         return [
             (label.ljust(_LABEL), "text"),
             ("▆" * filled, style),
             (dots.ljust(self._bar - filled), "dim"),
             (f"{value:>{_VALUE}}  ", "value"),
-            *(first_fitting(self._notes - 2, *said) if notes else []),
+            *leading_parts(self._notes - 2, [], notes),
         ]
 
     def absent(self, label: str, *reasons: Line) -> Line:
