@@ -61,7 +61,8 @@ class Theme:
     def __init__(self, name: str, ascii_only: bool) -> None:
         self.name = name
         self.ascii_only = ascii_only
-        usual = dict(_painted(_PAINTED[name]) if name in _PAINTED else _unpainted(_UNPAINTED[name]))
+        faintest = 0.6 if ascii_only else 0.3  # a letter has far less ink than a block
+        usual = dict(_painted(_PAINTED[name], faintest) if name in _PAINTED else _unpainted(_UNPAINTED[name]))
         stale = {key: usual["frame" if key in ("frame", "track") else "dim"] for key in usual}
         self._styles = usual, stale
         self._pens = [{key: pen_for(style) for key, style in each.items()} for each in self._styles]
@@ -91,13 +92,13 @@ def _to_ascii(text: str) -> str:
     return plain if plain.isascii() else "".join(c if c.isascii() else "?" * cell_len(c) for c in plain)
 
 
-def _painted(colours: dict[str, str]) -> Iterator[tuple[str, Style]]:
+def _painted(colours: dict[str, str], faintest: float) -> Iterator[tuple[str, Style]]:
     paper = Color.parse(colours["paper"])
     for name, colour in colours.items():
         yield name, Style.parse(f"{colour} on {colours['paper']}")
     for hue in HUES:
         for step in range(SHADES):
-            strength = 0.3 + 0.7 * step / (SHADES - 1)
+            strength = faintest + (1 - faintest) * step / (SHADES - 1)
             mixed = blend_rgb(paper.get_truecolor(), Color.parse(colours[hue]).get_truecolor(), strength)
             yield f"{hue}.{step}", Style(color=Color.from_triplet(mixed), bgcolor=paper)
     yield from _emphases(colours, f" on {colours['paper']}")

@@ -75,14 +75,21 @@ def title(point: OperatingPoint) -> str:
 
 def hardware(point: OperatingPoint) -> str:
     """`14 SMs at 939 MHz: 1792 CUDA cores, 56 tensor cores · 2 DLAs at 1408 MHz`"""
+    sms, cores, dlas = hardware_parts(point)
+    return f"{sms}: {cores}" + (dlas and f" · {dlas}")
+
+
+def hardware_parts(point: OperatingPoint) -> tuple[str, str, str]:
+    """The SMs, their cores, and any DLAs."""
     device = point.device
     share = "" if point.sm_count == device.sm_count else f"{point.sm_count} of "
     sms = share + counted(device.sm_count if share else point.sm_count, "SM")
     tensor_cores = point.sm_count * device.architecture.tensor_cores_per_sm
     return (
-        f"{sms} at {point.gpu_mhz:g} MHz: {point.sm_count * cores_per_sm(device):g} CUDA cores"
-        + (f", {tensor_cores} tensor cores" if tensor_cores else "")
-        + (f" · {counted(device.dla_count, 'DLA')} at {point.dla_mhz:g} MHz" if device.dla_count else "")
+        f"{sms} at {point.gpu_mhz:g} MHz",
+        f"{point.sm_count * cores_per_sm(device):g} CUDA cores"
+        + (f", {tensor_cores} tensor cores" if tensor_cores else ""),
+        f"{counted(device.dla_count, 'DLA')} at {point.dla_mhz:g} MHz" if device.dla_count else "",
     )
 
 

@@ -44,7 +44,7 @@ class ProcessList(Scroller, SessionWidget):
     def __init__(self) -> None:
         super().__init__()
         self._scanned: list[Process] = []
-        self._why_no_scan = "The full list needs a live board, here or over ssh"
+        self._why_no_scan = "The full list needs a live board"
         self._shown: list[Process] = []
         self._order = "GPU"
         self._filter = ""

@@ -11,7 +11,7 @@ from jettop.model import facts as fact
 from jettop.model.errors import JettopError
 from jettop.model.metrics import OPS_PER_S, describe, in_order
 from jettop.model.units import FLAG, counted, format_duration, format_rate, format_si, printable
-from jettop.outputs.specs.wording import hardware
+from jettop.outputs.specs.wording import hardware_parts
 from jettop.sources.board.source import LIBRARIES, BoardSource
 from jettop.sources.host import Disk, Interface
 from jettop.sources.pool import in_background
@@ -132,11 +132,14 @@ def _rows(texts: dict[str, str | None], width: int) -> list[Line]:
 
 def _board(view: ViewState, extras: _Extras) -> dict[str, str | None]:
     identity, booted, now = view.setup.identity, view.fact(fact.BOOTED), view.sample.timestamp
+    sms, cores, dlas = hardware_parts(operating_point(identity.device)) if identity.device else ("", "", "")
     return {
         "Module": view.module_name,
         "Could also be": printable(", ".join(device.name for device in identity.candidates[1:])),
         "Model": view.fact(fact.MODEL),
-        "Hardware": printable(hardware(operating_point(identity.device))) if identity.device else None,
+        "GPU": sms,
+        "GPU cores": cores,
+        "DLA": dlas,
         "Host name": view.fact(fact.HOSTNAME),
         "Serial number": extras.serial_number,
         "Up for": format_duration(max(0, round(now - int(booted)))) if booted.isdecimal() and now else None,
