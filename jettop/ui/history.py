@@ -27,24 +27,22 @@ class ChartWindow:
     _areas: dict[Hashable, list[str]] = field(default_factory=dict)  # as far as each has been drawn
     _charts: dict[Hashable, list[Line]] = field(default_factory=dict)
 
-    def scrolled_to(self, start_s: float, step_s: float, rows: list[tuple[int, int]]) -> ChartWindow:
-        """The next window, with the cells that stay on show. The last may have been unfinished."""
-        cells, gone = len(rows) // 2, round((start_s - self.start_s) / step_s / 2)
-        kept = self.rows[2 * gone : -2]
-        if gone < 0 or kept != rows[: len(kept)]:
-            return ChartWindow(start_s, step_s, rows)
-        whole = (each for each in self._areas.items() if len(each[1][0]) == cells)
-        return ChartWindow(
-            start_s, step_s, rows, {key: [row[gone:-1] for row in area] for key, area in whole}
-        )
+    def take_over(self, earlier: ChartWindow) -> None:
+        """Keep the cells that stay on show, except the last, which may have lacked some of its samples."""
+        gone = round((self.start_s - earlier.start_s) / self.step_s / 2)
+        staying = earlier.rows[2 * gone : -2]
+        if gone >= 0 and staying == self.rows[: len(staying)]:
+            for key, area in earlier._areas.items():
+                if 2 * len(area[0]) == len(earlier.rows):  # or else it is no longer on show
+                    self._areas[key] = [line[gone:-1] for line in area]
 
     def area(self, key: Hashable, draw: Callable[[ChartWindow], list[str]]) -> list[str]:
-        """`draw` is given only the part of the window that has scrolled in."""
-        kept = self._areas.get(key)
-        done = 2 * len(kept[0]) if kept else 0
+        """The lines of an area chart. `draw` is asked only for the part that has scrolled in."""
+        drawn = self._areas.get(key)
+        done = 2 * len(drawn[0]) if drawn else 0
         if done < len(self.rows):
             new = draw(ChartWindow(self.start_s + done * self.step_s, self.step_s, self.rows[done:]))
-            self._areas[key] = list(map(add, kept, new)) if kept else new
+            self._areas[key] = list(map(add, drawn, new)) if drawn else new
         return self._areas[key]
 
     def once(self, key: Hashable, draw: Callable[[], list[Line]]) -> list[Line]:
@@ -77,14 +75,14 @@ class History:
         if self._dropped != timeline.dropped:  # the rows have new numbers
             self._dropped, self._windows = timeline.dropped, {}
         times, end_s = timeline.time_s, start_s + dots * step_s
-        ends_blank = times[-1] < end_s - step_s  # even a sample after its end would fill that
+        ends_blank = bisect_left(times, end_s - step_s) == len(times)  # until any later sample comes
         key = start_s, step_s, bisect_left(times, end_s), ends_blank
         last_key, last = self._windows.get(dots, (None, None))
         if last and last_key == key:
             return last
-        window = (last.scrolled_to if last else ChartWindow)(
-            start_s, step_s, self._rows(start_s, step_s, dots)
-        )
+        window = ChartWindow(start_s, step_s, self._rows(start_s, step_s, dots))
+        if last:
+            window.take_over(last)
         self._windows[dots] = key, window
         return window
 

@@ -60,6 +60,7 @@ async def test_a_chart_that_has_scrolled_equals_one_drawn_afresh(kind, seed):
     chance, time_s = random.Random(seed), 0.0
     session = Fresh(Given(kind), Overrides(), history=160)
     player = history = revision = None
+    top = 100
     for _ in range(400):
         after = "gap" if chance.random() < 0.02 else None
         time_s += 9 if after else chance.uniform(0.9, 1.1)
@@ -72,13 +73,29 @@ async def test_a_chart_that_has_scrolled_equals_one_drawn_afresh(kind, seed):
             player.step(chance.randint(-9, 9))
         elif chance.random() < 0.2:
             player.to_end(growing=True)
+        if chance.random() < 0.05:
+            top = chance.choice([100, 150])
         if revision != session.revision:
             revision, history = session.revision, History(session.analyst)
         views = [ViewState(session, player, each) for each in (history, History(session.analyst))]
-        for name, top, width in ("gpu.load_pct", 100, 9), ("gpu.load_pct", 100, 31), ("flops.busy", 5e13, 75):
-            scrolled, afresh = (chart(view, name, top, width, 3, "gpu") for view in views)
+        for name, unit, width in ("gpu.load_pct", 1, 9), ("gpu.load_pct", 1, 31), ("flops.busy", 5e11, 75):
+            scrolled, afresh = (chart(view, name, top * unit, width, 3, "gpu") for view in views)
             assert scrolled == afresh
     assert session.timeline.dropped
+
+
+async def test_only_the_end_of_a_live_chart_is_drawn_again():
+    session = await loaded(steady(200, {"x": 1.0}, kind="board"))
+    player, history, asked = Player(session.timeline, following=True), History(session.analyst), []
+
+    def draw(part):
+        asked.append(len(part.rows) // 2)
+        return ["#" * asked[-1]]
+
+    for at in range(200, 220):
+        session.add(Sample(float(at), {"x": 1.0}, None, ORIN))
+        assert ViewState(session, player, history).window(2 * 60).area("x", draw) == ["#" * 60]
+    assert (asked[0], set(asked[1:])) == (60, {2})
 
 
 async def test_every_chart_is_labelled_with_the_same_span():

@@ -70,8 +70,8 @@ class Texts(dict[str, Text]):
         found = []
         for pattern in patterns:
             if is_wild(pattern):
-                *_, part = filter(None, ["/", *_WILDCARD.split(pattern)])  # rules out most paths cheaply
-                found += in_natural_order(filter(matcher(pattern), [path for path in self if part in path]))
+                tail = re.split(r"[*?\]]", pattern)[-1]  # rules out most paths, for far less than a match
+                found += in_natural_order(filter(matcher(pattern), [path for path in self if tail in path]))
             elif pattern in self:
                 found.append(pattern)
         return found

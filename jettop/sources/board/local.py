@@ -28,7 +28,7 @@ from jettop.sources.board.pacing import FIRST_FRAME_S, RESTING_LOAD, ROUND_S, Fr
 from jettop.sources.board.stuck import Pace, ReadWatchdog, Steps
 
 _WILD_PART = re.compile(r"(/[^/*[]*[*[][^/]*)")
-_KERNELS_FILES = ("/sys/", "/proc/")
+_KERNEL_FOLDERS = ("/sys/", "/proc/")
 _LOAD_SLOT_S = 0.1
 _MAX_LINKS = 40
 _ONE_VALUE = 64  # bytes; most files hold a number, and a small buffer is much cheaper
@@ -95,8 +95,8 @@ class FileTree:
         return OpenFile(os.open(self._locate(path), os.O_RDONLY | os.O_NOCTTY), self.is_replaceable(path))
 
     def is_replaceable(self, path: str) -> bool:
-        """Whether a descriptor can go on giving an old file. A kernel file that has gone fails to read."""
-        return bool(self._root) or not path.startswith(_KERNELS_FILES)
+        """Whether another file can take the path while the old one still reads. The kernel's fail to."""
+        return bool(self._root) or not path.startswith(_KERNEL_FOLDERS)
 
     def read(self, path: str) -> Text | None:
         try:
@@ -161,7 +161,7 @@ class FileTree:
 
 
 class LocalFiles(Files):
-    """The files under a local root. Those of a frame stay open if they can: opening costs ten reads."""
+    """The files under a local root. Those of a plan stay open if they can: opening costs ten reads."""
 
     def __init__(self, root: Path, interval_s: float, first_s: float = FIRST_FRAME_S) -> None:
         _grow_descriptor_table()
@@ -238,6 +238,8 @@ class LocalFiles(Files):
             self._unopenable.clear()
             self._checked = Texts()
             yield from _into(self._checked, self._tree.expand(plan.checks))
+            for gone in self._kept.keys() - {plan.load, *plan.paths, *self._checked}:
+                self._kept.pop(gone, None)
 
     def _rest(self, plan: Plan) -> None:
         self._frames.sleep_until(min(self._frames.due, self._loads.due) if plan.load else self._frames.due)

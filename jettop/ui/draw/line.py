@@ -85,7 +85,8 @@ def joined(parts: Iterable[Line], separator: str = " · ", style: str = "dim") -
 
 
 def wrapped(text: str, style: str, width: int) -> list[Line]:
-    rows = [text] if 0 < len(text) <= width and text.isprintable() else wrap(text, max(1, width))
+    is_one_row = 0 < len(text) <= width and text.isprintable()  # `wrap` is slow, and figures defeat its cache
+    rows = [text] if is_one_row else wrap(text, max(1, width))
     return [[(row, style)] for row in rows]
 
 

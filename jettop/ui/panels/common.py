@@ -81,12 +81,12 @@ def chart(
     scale = setup.precision, setup.unit, top, bottom, height
 
     def rows(metric: str, mean: bool = False) -> list[str]:
-        def area(part: ChartWindow) -> list[str]:
+        def draw(part: ChartWindow) -> list[str]:
             is_rung = metric.startswith("flops.")
             values = history.rung(metric, part, setup, mean) if is_rung else history.over(metric, part, mean)
             return plot.area(values, top, height, bottom)
 
-        return window.area((metric, mean, scale), area)
+        return window.area((metric, mean, scale), draw)
 
     def drawn() -> list[Line]:
         if behind or with_mean:

@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+import threading
 from contextlib import closing
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import pytest
 from jettop.sources.board.files import Plan, Texts
 from jettop.sources.board.local import LocalFiles
 from tests import boards
+from tests.waiting import until
 
 PATHS = ["/a/zone2/temp", "/a/zone10/temp", "/a/zone2/deep/temp", "/a/zonex/temp", "/b/zone3/temp"]
 
@@ -49,6 +52,22 @@ def test_checks_notice_a_kernel_file_that_changes_or_goes():
         assert checked(files, plan) == {path: "renamed"}
         shell.communicate()
         assert checked(files, plan).text(path) == ""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_a_checked_kernel_file_stays_open_for_as_long_as_it_exists():
+    def is_open():
+        return any(f"/task/{thread.native_id}/" in link for link in map(os.path.realpath, links.iterdir()))
+
+    links, done = Path("/proc/self/fd"), threading.Event()
+    thread = threading.Thread(target=done.wait, daemon=True)
+    thread.start()
+    plan = Plan((), ("/proc/self/task/*/comm",))
+    with closing(LocalFiles(Path("/"), 0.001)) as files:
+        checked(files, plan)
+        assert is_open()
+        done.set()
+        until(lambda: checked(files, plan) and not is_open())
 
 
 def test_on_the_board_itself_a_replaced_file_shows_at_once_and_a_changed_link_with_the_checks(tmp_path):

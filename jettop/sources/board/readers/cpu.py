@@ -36,9 +36,9 @@ class Cpu(Reader):
             self._ticks = ticks
         online = _cores(discovered.text(_ONLINE)) or frozenset(ticks)
         cores = sorted(_cores(discovered.text(_PRESENT)) | online | set(ticks))
-        self._cores = [(n, f"cpu.{n}.on", f"cpu.{n}.clock_mhz", f"cpu.{n}.load_pct") for n in cores]
+        self._metrics = [(n, f"cpu.{n}.on", f"cpu.{n}.clock_mhz", f"cpu.{n}.load_pct") for n in cores]
         self.paths = [STAT, _ONLINE]
-        for core, _, clock, _ in self._cores:
+        for core, _, clock, _ in self._metrics:
             self.numbers[clock] = _cpufreq(core, "scaling_cur_freq"), 1e3
         for core in online:
             if governor := discovered.text(_cpufreq(core, "scaling_governor")):
@@ -54,7 +54,7 @@ class Cpu(Reader):
         online = _cores(frame.texts.text(_ONLINE)) or frozenset(ticks)
         self._update_loads(ticks)
         readings = draft.readings
-        for core, on, clock, load in self._cores if online else ():
+        for core, on, clock, load in self._metrics if online else ():
             readings[on] = float(core in online)
             if core not in online:
                 readings.pop(clock, None)  # its cluster's, not its own

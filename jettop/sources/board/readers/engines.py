@@ -42,7 +42,7 @@ class Engines(Reader):
             for engine, path in _by_engine(discovered.readable(pattern)).items():
                 self.numbers[f"engine.{engine}.load_pct"] = path, divisor
         self.paths = list(switches.values())
-        self._engines = [
+        self._metrics = [
             (path, *(f"engine.{engine}.{kind}" for kind in ("on", "clock_mhz", "load_pct")))
             for engine, path in switches.items()
         ]
@@ -51,7 +51,7 @@ class Engines(Reader):
 
     def read(self, frame: Frame, draft: Draft) -> None:
         readings = draft.readings
-        for path, on, clock, load in self._engines:
+        for path, on, clock, load in self._metrics:
             state = frame.texts.text(path)
             if state:
                 readings[on] = float(state not in _OFF)
