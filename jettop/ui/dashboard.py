@@ -120,16 +120,17 @@ class Dashboard(SessionScreen):
         self.say(f"Loop {'on' if player.looping else 'off'}")
 
     def action_go_to(self) -> None:
-        from jettop.analysis.time_range import parse_moment, rows_between
+        from jettop.analysis.time_range import doubts, parse_moment, rows_between
         from jettop.ui.dialogs import Prompt, notice
 
         def go(typed: str | None) -> None:
             if not typed:
                 return
             try:
-                timeline = self.session.timeline
-                rows = rows_between(timeline, parse_moment(typed.strip()), None)
-                self.player.seek(timeline.time_s[rows.start])
+                timeline, moment = self.session.timeline, parse_moment(typed.strip())
+                self.player.seek(timeline.time_s[rows_between(timeline, moment, None).start])
+                if doubt := " ".join(doubts(timeline, moment)):
+                    self.app.push_screen(notice("Go to", doubt))
             except JettopError as error:
                 self.app.push_screen(notice("Go to", str(error)))
             self.say("")
@@ -188,7 +189,8 @@ class Dashboard(SessionScreen):
         for mode in device.modes:
             row: Line = [(f"{printable(mode.name):<20}", "text"), (sms_at(mode), "dim")]
             options.append((row, replace(settled, mode=mode.name)))
-        text = f"Modes of {device.name}. This changes only the gauge; c changes the board."
+        on_the_board = "; c changes the board" * self.session.source.is_this_machine
+        text = f"Modes of {device.name}. This changes only the gauge{on_the_board}."
         self._offer("Assume a power mode", options, text=text)
 
     def _offer(

@@ -53,7 +53,7 @@ def show(
         from jettop.ui.waiting import user_gives_up
 
         all_devices()  # the first sample will need them
-        if session.source.kind in ("pipe", "file") and await user_gives_up(starting, session.source.name):
+        if session.source.kind in ("pipe", "file") and await user_gives_up(starting, session.source):
             return
         await starting
         terminal.require()

@@ -1,4 +1,4 @@
-"""The wait for a pipe's first line, during which the program that feeds it may ask for a password."""
+"""The wait for a pipe's first sample, during which the program that feeds it may ask for a password."""
 
 import asyncio
 import os
@@ -7,8 +7,10 @@ import sys
 import termios
 import tty
 from contextlib import suppress
+from typing import Any
 
 from jettop.model.units import printable
+from jettop.sources.source import Source
 from jettop.ui import terminal
 from jettop.ui.terminal import KEYBOARD, SCREEN
 
@@ -18,7 +20,7 @@ _LOOK_S = 0.1
 _STILL_RUNNING = "\nIf the prompt does not come back, Ctrl-C ends the program that feeds the pipe"
 
 
-async def user_gives_up(starting: asyncio.Task[None], name: str) -> bool:
+async def user_gives_up(starting: asyncio.Task[None], source: Source[Any]) -> bool:
     """Waits for the task, or for `q`. The terminal stays as a prompt needs it, except that q ends a line."""
     if (await asyncio.wait([starting], timeout=_UNANNOUNCED_S))[0] or not os.isatty(SCREEN):
         return False
@@ -30,12 +32,12 @@ async def user_gives_up(starting: asyncio.Task[None], name: str) -> bool:
             while not starting.done():
                 echoes = _end_lines_with(b"q")  # each time, because a prompt puts back the mode that it found
                 if echoes and not is_announced:
-                    print(f"Waiting for {printable(name)}; q quits", file=sys.stderr)
+                    print(f"Waiting for a sample from {printable(source.name)}; q quits", file=sys.stderr)
                     is_announced = True
                 # A prompt takes its answer at once, so what lies unread for a while is meant for us.
                 is_unread = echoes and bool(select.select([KEYBOARD], [], [], 0)[0])
                 if is_unread and was_unread and terminal.read_keys().endswith(b"q"):
-                    print(_STILL_RUNNING, file=sys.stderr)
+                    print(_STILL_RUNNING * (source.kind == "pipe"), file=sys.stderr)
                     return True
                 was_unread = is_unread
                 await asyncio.wait([starting], timeout=_LOOK_S)

@@ -119,7 +119,7 @@ def test_a_lone_escape_closes_a_dialog_and_a_click_turns_the_page():
 def test_q_ends_the_wait_for_a_pipe_that_sends_nothing(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with Terminal("jettop 0<>pipe", cwd=tmp_path) as terminal:
-        terminal.shows("Waiting for standard input; q quits")
+        terminal.shows("Waiting for a sample from standard input; q quits")
         terminal.type("q")
         assert terminal.status() == 0
         assert terminal.restored
@@ -130,7 +130,7 @@ def test_the_program_that_feeds_the_pipe_gets_its_password_even_with_a_q_in_it(t
     ask = "import getpass; open('go').close(); assert getpass.getpass() == 'quiq'"
     line = f"({sys.executable} -c \"{ask}\" && echo '{OLD_TX2}' && sleep 600) | jettop"
     with Terminal(line, cwd=tmp_path) as terminal:
-        terminal.shows("Waiting for standard input")
+        terminal.shows("Waiting for a sample")
         (tmp_path / "go").write_text("")
         terminal.shows("Password:")
         terminal.type("quiq\r")

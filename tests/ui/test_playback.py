@@ -33,6 +33,8 @@ async def test_keys_and_the_mouse_move_the_cursor():
         assert "MAXN → MODE_30W" in text
         assert "1:10 / 1:39" in await screen.press("g", *"70s", "enter")
         assert "0:25 / 1:39" in await screen.press("g", *"01:00:25", "enter")
+        assert "+0:30" in await screen.press("g", *"0:30", "enter")  # a time of day before the log
+        await screen.press("escape")
         assert "is not a place" in await screen.press("g", *"soon", "enter")
         await screen.press("escape")
         await screen.pilot.click(Seekbar, offset=(40, 0))
