@@ -1,7 +1,6 @@
 """Each core's load, clock and governor, and whether jetson_clocks has locked the clocks."""
 
 import re
-from functools import lru_cache
 
 from jettop.model import facts as fact
 from jettop.model.sample import Draft
@@ -34,7 +33,7 @@ class Cpu(Reader):
         ticks = _ticks(discovered.text(STAT))
         if self._ticks is None:
             self._ticks = ticks
-        online = _cores(discovered.text(_ONLINE)) or frozenset(ticks)
+        online = _cores(discovered.text(_ONLINE)) or set(ticks)
         cores = sorted(_cores(discovered.text(_PRESENT)) | online | set(ticks))
         self._metrics = [(n, f"cpu.{n}.on", f"cpu.{n}.clock_mhz", f"cpu.{n}.load_pct") for n in cores]
         self.paths = [STAT, _ONLINE]
@@ -51,7 +50,7 @@ class Cpu(Reader):
 
     def read(self, frame: Frame, draft: Draft) -> None:
         ticks = _ticks(frame.texts.text(STAT))
-        online = _cores(frame.texts.text(_ONLINE)) or frozenset(ticks)
+        online = _cores(frame.texts.text(_ONLINE)) or set(ticks)
         self._update_loads(ticks)
         readings = draft.readings
         for core, on, clock, load in self._metrics if online else ():
@@ -76,12 +75,11 @@ def _cpufreq(core: int, name: str) -> str:
     return f"{_CPUS}/cpu{core}/cpufreq/{name}"
 
 
-@lru_cache(maxsize=4)
-def _cores(ranges: str) -> frozenset[int]:
+def _cores(ranges: str) -> set[int]:
     """Those in `0-3,6`."""
-    return frozenset(
+    return {
         core for first, last in _RANGE.findall(ranges) for core in range(int(first), int(last or first) + 1)
-    )
+    }
 
 
 def _ticks(stat: str) -> dict[int, tuple[int, int]]:
@@ -93,7 +91,7 @@ def _ticks(stat: str) -> dict[int, tuple[int, int]]:
     return found
 
 
-def _clocks_locked(discovered: Texts, online: frozenset[int]) -> str | None:
+def _clocks_locked(discovered: Texts, online: set[int]) -> str | None:
     """jetson_clocks keeps no flag. It raises the minimum of the GPU and of every core to the maximum."""
     gpu = clock_folder(discovered)
     paths = [(_cpufreq(core, "scaling_min_freq"), _cpufreq(core, "scaling_max_freq")) for core in online]
