@@ -130,7 +130,7 @@ def test_the_program_that_feeds_the_pipe_gets_its_password_even_with_a_q_in_it(t
     ask = "import getpass; open('go').close(); assert getpass.getpass() == 'quiq'"
     line = f"({sys.executable} -c \"{ask}\" && echo '{OLD_TX2}' && sleep 600) | jettop"
     with Terminal(line, cwd=tmp_path) as terminal:
-        terminal.shows("Waiting for a sample")
+        terminal.shows("Waiting for a sample from standard input")
         (tmp_path / "go").write_text("")
         terminal.shows("Password:")
         terminal.type("quiq\r")
